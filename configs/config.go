@@ -1,0 +1,96 @@
+// Package configs loads SQLbusRT's settings from its defaults, a TOML file, the environment and flags.
+// default.toml describes every key.
+package configs
+
+import (
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Config is a checked set of settings. Its paths are absolute.
+type Config struct {
+	// Dir is the state folder, which may not exist yet.
+	Dir string `toml:"dir"`
+	// File is the file that was read, or empty if there was none.
+	File string `toml:"-"`
+	// KeyFile is where the site key is kept.
+	KeyFile string `toml:"key_file"`
+
+	Bus      Bus      `toml:"bus"`
+	RT       RT       `toml:"rt"`
+	Ingest   Ingest   `toml:"ingest"`
+	Journal  Journal  `toml:"journal"`
+	Record   Record   `toml:"record"`
+	Database Database `toml:"database"`
+	Query    Query    `toml:"query"`
+}
+
+// Bus says where the bus is and who may use it.
+type Bus struct {
+	Interface string         `toml:"interface"` // empty for loopback only
+	Domain    int            `toml:"domain"`
+	Allow     []netip.Prefix `toml:"allow"` // empty for the interface's subnet
+	Peers     []string       `toml:"peers"` // host or host:port
+	Multicast bool           `toml:"multicast"`
+	Node      string         `toml:"node"`
+}
+
+// RT is the scheduling of the real-time services.
+type RT struct {
+	Required bool      `toml:"required"`
+	Ingest   RTService `toml:"ingest"`
+	Journal  RTService `toml:"journal"`
+	Query    RTService `toml:"query"`
+	Insert   RTService `toml:"insert"`
+}
+
+// RTService is the scheduling of one service.
+type RTService struct {
+	Priority int   `toml:"priority"` // 0 for normal scheduling
+	CPUs     []int `toml:"cpus"`     // empty for automatic
+}
+
+// Ingest configures the service that receives samples.
+type Ingest struct {
+	Port string `toml:"port"` // "auto", "raw" or "udp"
+	Ring Size   `toml:"ring"`
+}
+
+// Journal configures the service that makes samples durable.
+type Journal struct {
+	MaxSize Size `toml:"max_size"`
+}
+
+// Record says how topics are recorded.
+type Record struct {
+	Lossless []string `toml:"lossless"` // topic patterns
+	IDL      []string `toml:"idl"`      // files or folders
+}
+
+// IsLossless reports whether the topic matches a pattern in Lossless. The patterns are those of path.Match,
+// except that a slash is an ordinary character.
+func (r Record) IsLossless(topic string) bool {
+	return slices.ContainsFunc(r.Lossless, func(pattern string) bool {
+		matched, _ := matchTopic(pattern, topic)
+		return matched
+	})
+}
+
+// matchTopic hides slashes from path.Match behind a byte that no topic name holds.
+func matchTopic(pattern, topic string) (bool, error) {
+	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(topic, "/", "\x00"))
+}
+
+// Database selects the database. The DSNs hold passwords and must not be printed.
+type Database struct {
+	DSN        string `toml:"dsn"` // empty for a private MariaDB
+	QueryDSN   string `toml:"query_dsn"`
+	BufferPool Size   `toml:"buffer_pool"`
+}
+
+// Query configures SQL over the bus.
+type Query struct {
+	Open bool `toml:"open"`
+}

@@ -1,0 +1,95 @@
+package configs
+
+import (
+	_ "embed" // for default.toml
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+//go:embed default.toml
+var defaultTOML string
+
+// mayHoldSecret matches a line that is, or was meant to be, part of a DSN.
+var mayHoldSecret = regexp.MustCompile(`(?i)dsn|@`)
+
+func defaults() (*Config, schema, error) {
+	c := new(Config)
+	meta, err := toml.Decode(defaultTOML, c)
+	return c, schema{&meta}, err
+}
+
+// readFile lays c.File over c.
+func (c *Config) readFile(known schema) error {
+	if err := makeAbsolute(&c.File); err != nil {
+		return err
+	}
+	content, err := os.ReadFile(c.File)
+	if err != nil {
+		return fmt.Errorf("read the configuration: %w", err)
+	}
+	if err := c.decode(content, known); err != nil {
+		return fmt.Errorf("%s: %w", c.File, err)
+	}
+	return nil
+}
+
+func (c *Config) decode(content []byte, known schema) error {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
+	if err != nil {
+		return err
+	}
+	var document toml.Primitive
+	meta, err := toml.Decode(text, &document)
+	if err != nil {
+		return explain(err, text)
+	}
+	if err := known.check(&meta); err != nil {
+		return err
+	}
+	if err := meta.PrimitiveDecode(document, c); err != nil {
+		return explain(err, text)
+	}
+	c.Dir, c.KeyFile = c.besideFile(c.Dir), c.besideFile(c.KeyFile)
+	for i, p := range c.Record.IDL {
+		c.Record.IDL[i] = c.besideFile(p)
+	}
+	return c.check()
+}
+
+// explain rewords a TOML error. The parser quotes what it stumbled on, which could be a password.
+func explain(err error, text string) error {
+	var parse toml.ParseError
+	if !errors.As(err, &parse) {
+		return errors.New(strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	lines := strings.Split(text, "\n")
+	line := lines[min(max(parse.Position.Line, 1), len(lines))-1]
+	line, _, _ = strings.Cut(line, " #")
+	if mayHoldSecret.MatchString(parse.LastKey + line) {
+		parse.Message = "not valid TOML (not shown, as it may hold a password); " +
+			"set dsn and query_dsn once each, in single quotes on one line"
+	}
+	if parse.LastKey == "" {
+		return fmt.Errorf("line %d: %s", parse.Position.Line, parse.Message)
+	}
+	return fmt.Errorf("line %d: %s: %s", parse.Position.Line, showKey(parse.LastKey), parse.Message)
+}
+
+// besideFile resolves a path that the file holds.
+func (c *Config) besideFile(p string) string {
+	if rest, ok := strings.CutPrefix(p, "~/"); ok && homeDir() != "" {
+		return filepath.Join(homeDir(), rest)
+	}
+	if p == "" || filepath.IsAbs(p) {
+		return p
+	}
+	return filepath.Join(filepath.Dir(c.File), p)
+}
