@@ -135,11 +135,11 @@ func (d Database) check() error {
 	if d.QueryDSN != "" && d.DSN == "" {
 		return errors.New("database.query_dsn: needs database.dsn; the private database makes its own accounts")
 	}
-	return cmp.Or(
-		checkDSN("database.dsn", d.DSN),
-		checkDSN("database.query_dsn", d.QueryDSN),
-		d.BufferPool.atLeast("database.buffer_pool", 8*mebibyte),
-	)
+	err := cmp.Or(checkDSN("database.dsn", d.DSN), checkDSN("database.query_dsn", d.QueryDSN))
+	if err != nil || d.BufferPool == 0 {
+		return err
+	}
+	return d.BufferPool.atLeast("database.buffer_pool", 8*mebibyte)
 }
 
 // checkDSN catches the usual slips. Parsing it fully would link the MySQL driver into every sensor.

@@ -87,7 +87,7 @@ func matchTopic(pattern, topic string) (bool, error) {
 type Database struct {
 	DSN        string `toml:"dsn"` // empty for a private MariaDB
 	QueryDSN   string `toml:"query_dsn"`
-	BufferPool Size   `toml:"buffer_pool"`
+	BufferPool Size   `toml:"buffer_pool"` // 0 for automatic
 }
 
 // Query configures SQL over the bus.

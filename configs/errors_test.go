@@ -48,6 +48,7 @@ func TestErrorsNameFileAndKey(t *testing.T) {
 		"ingest.ring = -1":               `ingest.ring: "-1" is not a size`,
 		"journal.max_size = '1,5GiB'":    `journal.max_size: "1,5GiB" is not a size`,
 		"journal.max_size = '9EiB'":      `journal.max_size: "9EiB" is not a size`,
+		"database.buffer_pool = 512":     "database.buffer_pool: 512 B is too small",
 		"record.lossless = ['a[']":       `record.lossless: "a["`,
 		"record.idl = ['absent.idl']":    `absent.idl": no such file`,
 		"database.query_dsn = 'u@/data'": "database.query_dsn: needs database.dsn",

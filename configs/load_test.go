@@ -52,12 +52,11 @@ func TestDefaults(t *testing.T) {
 	service := func(priority int) RTService { return RTService{priority, []int{}} }
 	equal(t, load(t, Overrides{}), &Config{
 		Dir: home + "/.local/state/sqlbus", KeyFile: home + "/.local/state/sqlbus/site.key",
-		Bus:      Bus{Allow: []netip.Prefix{}, Peers: []string{}, Multicast: true, Node: host},
-		RT:       RT{Ingest: service(80), Journal: service(70), Query: service(60), Insert: service(40)},
-		Ingest:   Ingest{Port: "auto", Ring: 64 << 20},
-		Journal:  Journal{MaxSize: 4 << 30},
-		Record:   Record{Lossless: []string{}, IDL: []string{}},
-		Database: Database{BufferPool: 256 << 20},
+		Bus:     Bus{Allow: []netip.Prefix{}, Peers: []string{}, Multicast: true, Node: host},
+		RT:      RT{Ingest: service(80), Journal: service(70), Query: service(60), Insert: service(40)},
+		Ingest:  Ingest{Port: "auto", Ring: 64 << 20},
+		Journal: Journal{MaxSize: 4 << 30},
+		Record:  Record{Lossless: []string{}, IDL: []string{}},
 	})
 	if made, _ := os.ReadDir(home); len(made) > 0 {
 		t.Errorf("Load created %v", made)

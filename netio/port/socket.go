@@ -43,6 +43,9 @@ func (d descriptor) Close() error { return unix.Close(int(d)) }
 // option is an integer socket option.
 type option struct{ level, name, value int }
 
+// ownGroupsOnly stops a socket hearing every multicast group that any program on the host has joined.
+var ownGroupsOnly = option{unix.IPPROTO_IP, unix.IP_MULTICAST_ALL, 0}
+
 // open makes a socket that Close will close.
 func (s *sockets) open(kind int, options ...option) (int, error) {
 	fd, err := unix.Socket(unix.AF_INET, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, unix.IPPROTO_UDP)

@@ -52,8 +52,7 @@ func ListenUDP(o UDPOptions) (*UDP, error) {
 }
 
 func (u *UDP) listen(o UDPOptions) error {
-	// Without this a socket hears every group that any program on the host has joined.
-	options := []option{{unix.IPPROTO_IP, unix.IP_MULTICAST_ALL, 0}}
+	options := []option{ownGroupsOnly}
 	if o.Stamps {
 		options = append(options, stampOption)
 	}
