@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sqlbusrt/sqlbusrt/services/store/tsv"
+)
+
+// The causes of loss that arise in the store.
+const (
+	causeUndecodable = "undecodable"
+	causeTooLarge    = "too_large"
+)
+
+var (
+	gapsTarget      = target{"sqlbus_gaps", "topic, writer, first_seq, last_seq, count, cause, time"}
+	undecodedTarget = target{"sqlbus_undecoded", "topic, error, _payload, _time, _time_ns, _rx_ns, _writer, _seq"}
+)
+
+// Gap is a run of one writer's samples, First to Last inclusive, that are not in the topic's table.
+type Gap struct {
+	Topic       string
+	Writer      [16]byte
+	First, Last int64
+	Cause       string
+	TimeNs      int64
+}
+
+// Loss is how many of a topic's samples are missing for one cause.
+type Loss struct {
+	Topic, Cause string
+	Count        int64
+}
+
+// Losses totals the gaps, ordered by topic and cause.
+func (s *Store) Losses(ctx context.Context) ([]Loss, error) {
+	losses, err := collect(ctx, s.db, func(l *Loss) []any { return []any{&l.Topic, &l.Cause, &l.Count} },
+		"SELECT topic, cause, least(sum(count), 9223372036854775807) FROM sqlbus_gaps GROUP BY topic, cause ORDER BY topic, cause")
+	return losses, failed("total the gaps", err)
+}
+
+// Gap records a gap when the batch commits.
+func (b *Batch) Gap(g Gap) error {
+	if g.Last < g.First {
+		return fmt.Errorf("a gap in topic %q ends at %d, before its start at %d", g.Topic, g.Last, g.First)
+	}
+	b.gaps = append(b.gaps, g)
+	return nil
+}
+
+// lose counts one sample, in the same gap as its predecessor if that was the last to be lost.
+func (b *Batch) lose(topic string, s *Sample, cause string) {
+	if n := len(b.gaps); n > 0 {
+		if g := &b.gaps[n-1]; g.Topic == topic && g.Writer == s.Writer && g.Cause == cause && g.Last == s.Seq-1 {
+			g.Last = s.Seq
+			return
+		}
+	}
+	b.gaps = append(b.gaps, Gap{Topic: topic, Writer: s.Writer, First: s.Seq, Last: s.Seq, Cause: cause, TimeNs: s.TimeNs})
+}
+
+func (b *Batch) setAside(topic string, s *Sample, reason error) {
+	row := tsv.Text(tsv.Text(nil, readable(topic)), readable(reason.Error()))
+	row = tsv.EndRow(appendIdentity(tsv.Text(row, s.Payload), new(tsv.Clock), s))
+	if !b.canSend(undecodedTarget, row) {
+		b.lose(topic, s, causeTooLarge)
+		return
+	}
+	b.undecoded = append(b.undecoded, row...)
+	b.lose(topic, s, causeUndecodable)
+}
+
+func (b *Batch) sendLosses() error {
+	if len(b.undecoded) > 0 {
+		if err := b.send(undecodedTarget, slices.Values([][]byte{b.undecoded})); err != nil {
+			return err
+		}
+	}
+	if len(b.gaps) == 0 {
+		return nil
+	}
+	var rows []byte
+	var clock tsv.Clock
+	for _, g := range b.gaps {
+		rows = tsv.Hex(tsv.Text(rows, readable(g.Topic)), g.Writer[:])
+		rows = tsv.Int(tsv.Int(tsv.Int(rows, g.First), g.Last), g.Last-g.First+1)
+		rows = tsv.EndRow(clock.Time(tsv.Text(rows, g.Cause), g.TimeNs))
+	}
+	return b.send(gapsTarget, slices.Values([][]byte{rows}))
+}
