@@ -73,6 +73,9 @@ func explain(err error, text string) error {
 	lines := strings.Split(text, "\n")
 	line := lines[min(max(parse.Position.Line, 1), len(lines))-1]
 	line, _, _ = strings.Cut(line, " #")
+	if strings.HasPrefix(line, "#") {
+		line = ""
+	}
 	if mayHoldSecret.MatchString(parse.LastKey + line) {
 		parse.Message = "not valid TOML (not shown, as it may hold a password); " +
 			"set dsn and query_dsn once each, in single quotes on one line"

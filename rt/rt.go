@@ -65,6 +65,7 @@ var entering sync.Mutex
 
 // Enter sets GOMAXPROCS to 1, locks and prefaults memory, keeps the CPUs out of slow idle states, and gives
 // every thread the priority and CPUs in o. Call it once the buffers of the time-critical path are allocated.
+// Call [CollectOnlyAbove] before it, or the collector soon returns the prefaulted spare heap to the kernel.
 //
 // It prints nothing. What the process may not have is listed in the Grant, and is an error only if o.Required;
 // what it did get stays in force either way. Child processes inherit the priority and CPUs.

@@ -41,6 +41,7 @@ type inbox struct {
 		data    []byte
 	}
 	filled    int
+	quiet     bool // the sockets were empty a moment ago
 	datagrams []Datagram
 }
 
@@ -61,7 +62,8 @@ func newInbox() *inbox {
 }
 
 // reset empties the inbox. The kernel has touched only the headers that it filled.
-func (in *inbox) reset() {
+func (in *inbox) reset(justWoken bool) {
+	in.quiet = justWoken || in.filled == 0
 	for i := range in.filled {
 		in.headers[i].Controllen = controlSize
 	}
@@ -71,16 +73,26 @@ func (in *inbox) reset() {
 
 // read takes the socket's waiting messages until the inbox holds limit of them.
 func (in *inbox) read(fd, limit int) error {
-	n, _, errno := unix.RawSyscall6(unix.SYS_RECVMMSG, uintptr(fd),
-		uintptr(unsafe.Pointer(&in.headers[in.filled])), uintptr(limit-in.filled), 0, 0, 0)
+	n, errno := in.fill(fd, in.headers[in.filled:limit])
 	switch errno {
 	case 0:
-		in.filled += int(n)
+		in.filled += n
 	case unix.EAGAIN, unix.EINTR:
 	default:
-		return os.NewSyscallError("recvmmsg", errno)
+		return os.NewSyscallError("receive", errno)
 	}
 	return nil
+}
+
+// fill hands over the first message after a quiet spell alone, as looking for a second would delay it.
+func (in *inbox) fill(fd int, free []mmsghdr) (int, unix.Errno) {
+	if in.quiet {
+		length, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&free[0])), 0)
+		free[0].length = uint32(length)
+		return 1, errno
+	}
+	n, _, errno := unix.RawSyscall6(unix.SYS_RECVMMSG, uintptr(fd), uintptr(unsafe.Pointer(&free[0])), uintptr(len(free)), 0, 0, 0)
+	return int(n), errno
 }
 
 // message returns the bytes, source and control data of a filled slot.

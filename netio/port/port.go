@@ -33,8 +33,8 @@ type Datagram struct {
 // Port sends and receives without allocating. Receive, Send and Wait may run at the same time as each
 // other, but each has one caller at a time.
 type Port interface {
-	// Receive returns what has arrived, which may be nothing. It never blocks, and the datagrams are valid
-	// until the next call.
+	// Receive returns some or all of what has arrived, which may be nothing. It never blocks, and the datagrams
+	// are valid until the next call.
 	Receive() ([]Datagram, error)
 	// Send sends the datagrams in order. One that cannot be sent is dropped, as the network might drop it,
 	// and the rest still go; the first such failure is returned.

@@ -71,13 +71,16 @@ func TestNoAllocation(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
 		pass := func(from, to Port, batch []Datagram) {
 			must(t, from.Send(batch))
-			for n := 0; n < len(batch); {
-				to.Interrupt()
-				to.Wait()
+			for n, polls := 0, 0; n < len(batch) || polls < 2*pollingAfter; polls++ {
+				if n < len(batch) {
+					to.Wait()
+				}
 				got, err := to.Receive()
 				must(t, err)
 				n += len(got)
 			}
+			to.Interrupt()
+			to.Wait()
 		}
 		there, back := batchOf(r.to, 64, 900, 900, 900, 4000), batchOf(r.from, 64)
 		watchdog := time.AfterFunc(patience, func() { _, _ = r.sender.Close(), r.receiver.Close() })
@@ -115,11 +118,36 @@ func TestInterruptEndsWait(t *testing.T) {
 
 func TestWaitSeesWhatArrivedMeanwhile(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
-		for range 20 {
-			// An interrupted Wait leaves the sockets armed, and the datagram comes while nobody waits.
+		for _, polls := range []int{0, pollingAfter - 1, pollingAfter, 0, 3 * pollingAfter} {
+			// Whether or not the sockets are still watched, the datagram comes while nobody waits.
 			go r.receiver.Interrupt()
 			r.receiver.Wait()
+			for range polls {
+				_, err := r.receiver.Receive()
+				must(t, err)
+			}
 			deliver(t, r.sender, r.receiver, batchOf(r.to, 8))
+		}
+	})
+}
+
+func TestPollingDoesNotDeafenAWait(t *testing.T) {
+	eachRoute(t, func(t *testing.T, r route) {
+		woke := make(chan struct{})
+		go func() {
+			r.receiver.Wait()
+			close(woke)
+		}()
+		for range 3 * pollingAfter {
+			runtime.Gosched()
+			_, err := r.receiver.Receive()
+			must(t, err)
+		}
+		must(t, r.sender.Send(batchOf(r.to, 8)))
+		select {
+		case <-woke:
+		case <-time.After(patience):
+			t.Error("Wait missed the datagram")
 		}
 	})
 }

@@ -3,7 +3,6 @@ package port
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 
@@ -138,11 +137,10 @@ func lacking(err error, action, capability, feature string) error {
 func (r *Raw) Receive() ([]Datagram, error) {
 	r.receiving.Lock()
 	defer r.receiving.Unlock()
-	if r.closed.Load() {
-		return nil, net.ErrClosed
+	if _, err := r.beginReceive(); err != nil {
+		return nil, err
 	}
 	in := r.inbox
-	in.reset()
 	if err := in.read(r.input, inboxSlots); err != nil || in.filled == 0 {
 		return nil, err
 	}

@@ -89,10 +89,8 @@ func TestRawLeavesOtherProgramsAlone(t *testing.T) {
 			}
 		}
 	}
-	// One Receive would be filled by the others' datagrams, had the filter let them in.
-	deliver(t, sender, raw, batchOf(at(b, raw), 1))
-	if raw.inbox.filled != 1 {
-		t.Errorf("the raw socket took %d packets", raw.inbox.filled)
+	if n, _ := unix.IoctlGetInt(raw.FD(), unix.SIOCINQ); n != 0 {
+		t.Errorf("the filter let in another program's packet of %d bytes", n)
 	}
 	err := b.Do(func() error {
 		_, err := ListenUDP(UDPOptions{Addr: at(b, raw)})

@@ -109,9 +109,19 @@ func (s *sockets) start(output int, sendWait time.Duration, inputs ...int) error
 	if s.waiter, err = newWaiter(inputs); err != nil {
 		return err
 	}
-	// It is closed first, so that no Wait is still arming the sockets when they go.
+	// It is closed first, so that no Wait is still watching the sockets when they go.
 	s.owned = append([]io.Closer{s.waiter}, s.owned...)
 	return nil
+}
+
+// beginReceive empties the inbox and returns what waits have seen. The caller holds s.receiving.
+func (s *sockets) beginReceive() (seen uint32, err error) {
+	if s.closed.Load() {
+		return 0, net.ErrClosed
+	}
+	seen = s.waiter.receiving()
+	s.inbox.reset(seen&woken != 0)
+	return seen, nil
 }
 
 // Send implements Port.

@@ -3,7 +3,6 @@ package port
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"time"
 
@@ -15,8 +14,8 @@ const (
 	groupEvery = 64
 	// groupSlots bounds the group's share of a batch, so that a flood of multicast leaves room for unicast.
 	groupSlots = inboxSlots / 2
-	// groupInput is the group socket's place among the waiter's inputs.
-	groupInput = 1
+	// groupSeen is the waiter's bit for the group socket, which is its second.
+	groupSeen = 1 << 1
 )
 
 // UDPOptions configures ListenUDP.
@@ -102,12 +101,12 @@ func (u *UDP) join(sender int, o UDPOptions, options []option) (err error) {
 func (u *UDP) Receive() ([]Datagram, error) {
 	u.receiving.Lock()
 	defer u.receiving.Unlock()
-	if u.closed.Load() {
-		return nil, net.ErrClosed
+	seen, err := u.beginReceive()
+	if err != nil {
+		return nil, err
 	}
 	in := u.inbox
-	in.reset()
-	if u.groupIsDue() {
+	if u.groupIsDue(seen) {
 		if err := in.read(u.group, groupSlots); err != nil {
 			return nil, err
 		}
@@ -129,12 +128,12 @@ func (u *UDP) Receive() ([]Datagram, error) {
 	return in.datagrams, nil
 }
 
-func (u *UDP) groupIsDue() bool {
+func (u *UDP) groupIsDue(seen uint32) bool {
 	if u.group < 0 {
 		return false
 	}
 	u.untilGroup--
-	if !u.waiter.sawInput(groupInput) && u.untilGroup > 0 {
+	if seen&groupSeen == 0 && u.untilGroup > 0 {
 		return false
 	}
 	u.untilGroup = groupEvery
