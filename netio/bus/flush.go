@@ -1,0 +1,124 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
+)
+
+const (
+	// Long enough for a recorder to be restarted.
+	recorderGrace = 5 * time.Second
+	// Closing waits for as long as readers keep acknowledging at least this often.
+	lingerTime = time.Second
+)
+
+// The ways in which Flush fails.
+var (
+	ErrNoRecorder = errors.New("no recorder takes the topic")
+	ErrLost       = errors.New("samples were lost")
+)
+
+// Flush returns once a recorder holds, on disk, everything written before the call. It reports each loss once.
+func (w *Writer) Flush(ctx context.Context) error {
+	return w.flush(ctx, func(s rtps.Status) wire.Seq { return s.Durable })
+}
+
+// FlushVisible is Flush, and also waits until the samples are in their table wherever the database is up.
+func (w *Writer) FlushVisible(ctx context.Context) error {
+	return w.flush(ctx, func(s rtps.Status) wire.Seq { return s.Visible })
+}
+
+func (w *Writer) flush(ctx context.Context, reached func(rtps.Status) wire.Seq) (err error) {
+	b := w.bus
+	if !w.core.UntilDurable {
+		return fmt.Errorf("topic %q: a best-effort writer keeps no backlog, so it cannot be flushed", w.local.Topic)
+	}
+	var target wire.Seq
+	b.Do(func(*rtps.Participant) { target = w.core.Last() })
+	// The waits take turns: without limit while there is a recorder, and briefly while there is none.
+	for done, orphaned := false, false; !done; orphaned = !orphaned {
+		limit := Forever
+		if orphaned {
+			limit = recorderGrace
+		}
+		err = b.Await(ctx, limit, func() bool {
+			s := w.core.Status()
+			done = reached(s) >= target
+			return done || w.closed || (s.Recorders == 0) != orphaned
+		})
+		b.Do(func(*rtps.Participant) { err = w.judge(err, done) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judge turns the end of one wait of a flush into its error.
+func (w *Writer) judge(err error, done bool) error {
+	switch s := w.core.Status(); {
+	case done && s.LastLost > w.reportedLost:
+		w.reportedLost = s.LastLost
+		return fmt.Errorf("topic %q: %w, the last of them number %d: the backlog or the recorder overflowed; "+
+			"the table sqlbus_gaps has the counts, and a lossless writer waits instead", w.local.Topic, ErrLost, s.LastLost)
+	case done:
+		return nil
+	case w.closed:
+		return ErrClosed
+	case errors.Is(err, ErrTimeout):
+		return w.noRecorder()
+	case err != nil && s.Recorders == 0:
+		return fmt.Errorf("%w (%w)", w.noRecorder(), err)
+	}
+	return err
+}
+
+func (w *Writer) noRecorder() error {
+	advice := "start `sqlbus up` with the same interface and domain"
+	if w.core.Status().Strangers > 0 {
+		advice = "the recorder on this bus has another site key; point SQLBUS_KEY_FILE at what its `sqlbus key export` prints"
+	}
+	return fmt.Errorf("%w %q: %s", ErrNoRecorder, w.local.Topic, advice)
+}
+
+// WaitForRecorder returns once a recorder takes the topic, and fails when none does within a few seconds.
+func (w *Writer) WaitForRecorder(ctx context.Context) error {
+	err := w.bus.Await(ctx, recorderGrace, func() bool { return w.core.Status().Recorders > 0 })
+	w.bus.Do(func(*rtps.Participant) { err = w.judge(err, false) })
+	return err
+}
+
+// Durable is the number of samples that a recorder has accounted for.
+func (w *Writer) Durable() (n int64) {
+	w.bus.Do(func(*rtps.Participant) { n = w.core.Status().Durable })
+	return n
+}
+
+// linger waits until the writers' samples are acknowledged, or until that stops advancing. The set is read
+// only with the bus locked.
+func (b *Bus) linger(writers map[*Writer]struct{}) {
+	behind := func() (n wire.Seq) {
+		for w := range writers {
+			n += w.core.Last() - w.core.Status().Acknowledged
+		}
+		return n
+	}
+	var before wire.Seq
+	b.Do(func(*rtps.Participant) {
+		b.endBurst()
+		for w := range writers {
+			w.core.Solicit()
+		}
+		before = behind()
+	})
+	for now := before; before > 0; before = now {
+		if b.Await(context.Background(), lingerTime, func() bool { now = behind(); return now < before }) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package bus
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
+	"github.com/sqlbusrt/sqlbusrt/netio/idl"
+	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
+	"github.com/sqlbusrt/sqlbusrt/netio/types"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
+)
+
+const (
+	maxNameLength = 255
+	maxPartitions = 64
+)
+
+// Spec describes a reader or a writer.
+type Spec struct {
+	Topic          string
+	Type           *types.Type // nil for a reader that learns it from each writer
+	TypeName       string      // when it is not Type's
+	BestEffort     bool
+	TransientLocal bool
+	IgnoreLocal    bool
+	Partitions     []string
+	Traits         wire.Traits
+	UserData       []byte
+	Backlog        int // writers: bytes of history
+}
+
+// Check refuses a spec whose names cannot be announced.
+func (s *Spec) Check() error {
+	if s.Topic == "" {
+		return fmt.Errorf("the topic needs a name")
+	}
+	if len(s.Partitions) > maxPartitions {
+		return fmt.Errorf("%d partitions are over the limit of %d", len(s.Partitions), maxPartitions)
+	}
+	for _, name := range append([]string{s.Topic, s.TypeName}, s.Partitions...) {
+		if len(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
+			return fmt.Errorf("%.40q cannot name a topic, type or partition: use at most %d bytes of UTF-8, without NUL", name, maxNameLength)
+		}
+	}
+	return nil
+}
+
+func (b *Bus) endpoint(s *Spec, writer bool) (*wire.Endpoint, rtps.Options) {
+	e := &wire.Endpoint{
+		Topic: s.Topic, TypeName: cmp.Or(s.TypeName, "sqlbus::Any"), Partitions: s.Partitions, UserData: s.UserData,
+		Reliable: !s.BestEffort, TransientLocal: s.TransientLocal,
+		Representations: []uint16{wire.XCDR1, wire.XCDR2}, Traits: s.Traits | wire.Native, Site: b.Key.Site(),
+	}
+	o := rtps.Options{IgnoreLocal: s.IgnoreLocal}
+	if s.Type != nil {
+		e.TypeName, o.Keyed = cmp.Or(s.TypeName, s.Type.Name), s.Type.Keyed()
+	}
+	if writer {
+		e.IDL, e.Representations = idl.Format(s.Type), []uint16{wire.XCDR1}
+		if cdr.UsesXCDR2(s.Type) {
+			e.Representations[0] = wire.XCDR2
+		}
+	}
+	return e, o
+}

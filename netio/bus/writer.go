@@ -1,0 +1,159 @@
+package bus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
+	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
+)
+
+const (
+	defaultBacklog = 8 << 20
+
+	// A blocked write outlasts the lease of a reader that died, so that only a live, stuck one fails it.
+	maxBlocking = defaultLease + 5*time.Second
+)
+
+// Now, as a source time, stands for the moment of the write.
+const Now = wire.NoTime
+
+// ErrBlocked is returned by a write that found no room in the backlog for too long.
+var ErrBlocked = errors.New("the backlog is full")
+
+// Writer publishes encoded samples. Write serves one goroutine at a time.
+type Writer struct {
+	bus   *Bus
+	local *rtps.Local
+	core  *rtps.Writer
+	keys  *cdr.Decoder // set when samples are latched by key
+
+	room   *Waiter
+	needed int
+	held   bool
+	closed bool
+
+	reportedLost wire.Seq
+}
+
+// NewWriter announces a writer.
+func (b *Bus) NewWriter(s Spec) (w *Writer, err error) {
+	b.Do(func(*rtps.Participant) { w, err = b.AddWriter(s) })
+	return w, err
+}
+
+// AddWriter is NewWriter for callbacks, which have the bus locked.
+func (b *Bus) AddWriter(s Spec) (*Writer, error) {
+	if err := s.Check(); err != nil {
+		return nil, err
+	}
+	if b.closed {
+		return nil, ErrClosed
+	}
+	w := &Writer{bus: b}
+	if s.TransientLocal && s.Type.Keyed() {
+		layout, err := cdr.Flatten(s.Type)
+		if err != nil {
+			return nil, err
+		}
+		w.keys = layout.NewDecoder()
+	}
+	config := rtps.WriterConfig{
+		Backlog: cmp.Or(s.Backlog, defaultBacklog), TransientLocal: s.TransientLocal,
+		UntilDurable: !s.BestEffort && !s.Traits.Has(wire.Internal), Lossless: s.Traits.Has(wire.Lossless),
+	}
+	if b.Key != nil {
+		config.Authentic = func(recorder wire.Prefix, m wire.Mark) bool { return b.Key.Verify(recorder, b.Prefix(), m) }
+	}
+	endpoint, options := b.endpoint(&s, true)
+	w.local = b.participant.AddWriter(endpoint, options, config)
+	w.core = w.local.Writer
+	// Waiting for a good part of the backlog lets the writes that follow form a burst.
+	w.room = b.newWaiter(func() bool { return w.closed || w.core.MakeRoom(w.needed+config.Backlog/8) })
+	b.writers[w] = struct{}{}
+	return w, nil
+}
+
+// Write publishes a payload with a source time in nanoseconds since 1970, or Now. It waits while readers
+// that may hold the writer up are a whole backlog behind.
+func (w *Writer) Write(ctx context.Context, sourceTime int64, payload []byte) (err error) {
+	now := time.Now()
+	if sourceTime == Now {
+		sourceTime = now.UnixNano()
+	}
+	if len(payload) > rtps.MaxSampleSize || !wire.TimeFits(sourceTime) {
+		return w.refuse(sourceTime, payload)
+	}
+	var key rtps.Key
+	if w.keys != nil {
+		if key, err = w.keys.Key(payload); err != nil {
+			return err
+		}
+	}
+	b := w.bus
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !w.core.MakeRoom(len(payload)) {
+		if err := w.awaitRoom(ctx, len(payload)); err != nil {
+			return err
+		}
+		now, b.streak = time.Now(), burstLength
+		b.wroteAt = now.Sub(b.epoch)
+	}
+	if w.closed || b.closed {
+		return ErrClosed
+	}
+	w.core.Add(sourceTime, key, payload)
+	b.wrote(w, len(payload), now.Sub(b.epoch))
+	return nil
+}
+
+func (w *Writer) refuse(sourceTime int64, payload []byte) error {
+	if len(payload) > rtps.MaxSampleSize {
+		return fmt.Errorf("a sample of %d bytes is over the limit of %d MiB", len(payload), rtps.MaxSampleSize>>20)
+	}
+	return OutOfRange(time.Unix(0, sourceTime))
+}
+
+// OutOfRange is the error for a source time that RTPS cannot carry.
+func OutOfRange(t time.Time) error {
+	return fmt.Errorf("the source time %s is outside what RTPS can carry, 1970 to 2106", t.UTC().Format(time.RFC3339))
+}
+
+func (w *Writer) awaitRoom(ctx context.Context, size int) error {
+	w.needed = size
+	switch err := w.room.wait(ctx, maxBlocking); {
+	case !errors.Is(err, ErrTimeout):
+		return err
+	case w.core.MakeRoom(size): // the readers are slow, but not stuck
+		return nil
+	case w.core.Lossless && w.core.Status().Recorders == 0:
+		return w.noRecorder()
+	}
+	return fmt.Errorf("topic %q: %w: a reader or a lossless recorder has taken nothing for %v", w.local.Topic, ErrBlocked, maxBlocking)
+}
+
+// WaitForReaders returns once n readers, recorders apart, are ready for the next sample.
+func (w *Writer) WaitForReaders(ctx context.Context, n int) error {
+	return w.bus.Await(ctx, Forever, func() bool { return w.core.Status().Readers >= n })
+}
+
+// Close gives readers a moment to get what was written, and then ends the writer.
+func (w *Writer) Close() {
+	w.bus.linger(map[*Writer]struct{}{w: {}})
+	w.bus.Do(func(*rtps.Participant) { w.Remove() })
+}
+
+// Remove ends the writer at once. It is for callbacks, which have the bus locked.
+func (w *Writer) Remove() {
+	if !w.closed {
+		w.closed = true
+		w.room.forgetContext()
+		w.bus.participant.Remove(w.local)
+		delete(w.bus.writers, w)
+	}
+}

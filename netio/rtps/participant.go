@@ -1,0 +1,231 @@
+package rtps
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/port"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
+)
+
+const (
+	maxPeers      = 4096
+	probesPerTurn = 8
+
+	firstAnnouncementDelay = 100 * time.Millisecond // it doubles up to a quarter of the lease
+
+	builtins = wire.HasParticipantWriter | wire.HasParticipantReader |
+		wire.HasPublicationsWriter | wire.HasPublicationsReader |
+		wire.HasSubscriptionsWriter | wire.HasSubscriptionsReader
+)
+
+var (
+	loopback          = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	announcementRoute = wire.Route{Reader: wire.AnyEntity, Writer: wire.ParticipantWriter}
+)
+
+// Config describes a Participant.
+type Config struct {
+	Domain   int
+	Lease    time.Duration
+	UserData []byte
+
+	Addr     netip.AddrPort // announced to peers; those on loopback are told the loopback address instead
+	DataPort uint16         // where user data should go, when that is not Addr's port
+
+	Seek    []netip.AddrPort      // where other participants may be: a multicast group, or listed peers
+	Probe   []netip.AddrPort      // the same, but so many that after the start they are tried in turns
+	Allowed func(netip.Addr) bool // nothing is sent anywhere else, whatever peers announce
+
+	WallClock func() int64 // for the source time of announcements
+}
+
+// Peer is a participant that was discovered.
+type Peer struct {
+	*wire.Participant
+	to        destination
+	data      netip.AddrPort
+	source    netip.Addr
+	heardAt   Time
+	discovery []*Inbound
+	endpoints map[wire.EntityID]*Remote
+}
+
+// Participant finds other participants and keeps their leases. It is its own peer too, so that its readers
+// hear its writers by the same path as anyone else's.
+type Participant struct {
+	*Engine
+	config Config
+	peers  map[wire.Prefix]*Peer
+	directory
+
+	announcement, loopbackAnnouncement []byte
+
+	timer timer
+	delay Time
+	turn  int
+}
+
+// NewParticipant adds discovery to an engine, and announces it.
+func NewParticipant(engine *Engine, config Config) *Participant {
+	p := &Participant{Engine: engine, config: config, peers: map[wire.Prefix]*Peer{}, delay: firstAnnouncementDelay}
+	p.directory = newDirectory(engine)
+	p.announcement = p.describe(config.Addr.Addr()).Marshal()
+	p.loopbackAnnouncement = p.describe(loopback).Marshal()
+	p.timer = newTimer(p.onTimer)
+	engine.announce = p.onAnnouncement
+	p.addPeer(p.describe(loopback), loopback)
+	p.onTimer()
+	return p
+}
+
+func (p *Participant) describe(addr netip.Addr) *wire.Participant {
+	c := &p.config
+	dataPort := c.Addr.Port()
+	if c.DataPort != 0 {
+		dataPort = c.DataPort
+	}
+	return &wire.Participant{
+		Prefix: p.Prefix(), Domain: c.Domain, Builtins: builtins, Lease: c.Lease, UserData: c.UserData,
+		Metatraffic: []netip.AddrPort{netip.AddrPortFrom(addr, c.Addr.Port())},
+		Unicast:     []netip.AddrPort{netip.AddrPortFrom(addr, dataPort)},
+	}
+}
+
+// Handle takes one datagram, which also renews its sender's lease.
+func (p *Participant) Handle(datagram *port.Datagram) {
+	if peer := p.peers[p.Engine.Handle(datagram)]; peer != nil {
+		peer.heardAt = p.now
+	}
+}
+
+// Settled reports whether every peer that answers knows our endpoints, and we know theirs.
+func (p *Participant) Settled() bool {
+	for _, peer := range p.peers {
+		if slices.ContainsFunc(peer.discovery, func(in *Inbound) bool { return !in.caughtUp() && in.delay < unresponsive }) {
+			return false
+		}
+	}
+	return p.publications.settled() && p.subscriptions.settled()
+}
+
+// Leave tells everyone that the participant has gone.
+func (p *Participant) Leave() {
+	p.timer.stop()
+	p.AnnounceDeparture(p.Prefix())
+}
+
+// AnnounceDeparture tells everyone that a participant has gone, speaking in its name.
+func (p *Participant) AnnounceDeparture(prefix wire.Prefix) {
+	out := &p.out
+	own := out.source
+	out.seal()
+	out.source = prefix
+	p.everywhere(p.config.Probe, func(to *destination) {
+		out.room(to, wire.TimestampSize+wire.GoneSize)
+		key := wire.GUID{Prefix: prefix, Entity: wire.ParticipantEntity}.Bytes()
+		out.buf = wire.AppendGone(wire.AppendTimestamp(out.buf, p.config.WallClock()), announcementRoute, 2, key)
+	})
+	out.seal()
+	out.source = own
+}
+
+// everywhere visits each known peer, and then each other place where one might be.
+func (p *Participant) everywhere(probes []netip.AddrPort, visit func(*destination)) {
+	known := map[netip.AddrPort]bool{}
+	for _, peer := range p.peers {
+		known[peer.to.addr] = true
+		if peer.Prefix != p.Prefix() {
+			visit(&destination{addr: peer.to.addr})
+		}
+	}
+	for _, addr := range slices.Concat(p.config.Seek, probes) {
+		if !known[addr] {
+			visit(&destination{addr: addr})
+		}
+	}
+}
+
+func (p *Participant) announceTo(to *destination) {
+	payload := p.announcement
+	if to.addr.Addr().IsLoopback() {
+		payload = p.loopbackAnnouncement
+	}
+	p.out.room(to, sampleOverhead+len(payload))
+	p.out.buf = wire.AppendData(wire.AppendTimestamp(p.out.buf, p.config.WallClock()), announcementRoute, 1, payload)
+}
+
+func (p *Participant) onTimer() {
+	probes := p.config.Probe
+	if p.turn++; p.turn > 2 && len(probes) > 0 {
+		probes = probes[p.turn*probesPerTurn%len(probes):]
+		probes = probes[:min(len(probes), probesPerTurn)]
+	}
+	p.everywhere(probes, p.announceTo)
+	for _, peer := range p.peers {
+		if p.now-peer.heardAt > peer.Lease && peer.Prefix != p.Prefix() {
+			p.removePeer(peer)
+		}
+	}
+	p.arm(&p.timer, p.delay)
+	p.delay = min(2*p.delay, p.config.Lease/4, maxRetry)
+}
+
+func (p *Participant) onAnnouncement(source netip.Addr, d *wire.Data) {
+	sender := p.message.Source
+	peer := p.peers[sender]
+	switch {
+	case sender == p.Prefix():
+	case d.Gone && peer != nil:
+		p.removePeer(peer)
+	case !d.Gone && peer == nil && d.SampleSize == 0 && len(p.peers) < maxPeers:
+		announced, err := wire.ParseParticipant(d.Payload)
+		if err == nil && announced.Prefix == sender &&
+			(announced.Domain == p.config.Domain || announced.Domain == wire.UnknownDomain) {
+			p.addPeer(announced, source)
+		}
+	}
+}
+
+// choose picks the address to use from those that a peer announced from source.
+func (p *Participant) choose(locators []netip.AddrPort, source netip.Addr) (best netip.AddrPort) {
+	for _, locator := range locators {
+		addr := locator.Addr()
+		// Another host's loopback address would be our own.
+		usable := p.config.Allowed(addr) && (!addr.IsLoopback() || source.IsLoopback())
+		if usable && (!best.IsValid() || addr == source && best.Addr() != source) {
+			best = locator
+		}
+	}
+	return best
+}
+
+func (p *Participant) addPeer(announced *wire.Participant, source netip.Addr) {
+	peer := &Peer{
+		Participant: announced, source: source, heardAt: p.now,
+		to:        destination{announced.Prefix, p.choose(announced.Metatraffic, source)},
+		data:      p.choose(announced.Unicast, source),
+		endpoints: map[wire.EntityID]*Remote{},
+	}
+	if !peer.to.addr.IsValid() {
+		return
+	}
+	p.peers[peer.Prefix] = peer
+	p.announceTo(&peer.to)
+	p.connectDiscovery(peer)
+	if p.OnPeer != nil {
+		p.OnPeer(peer, true)
+	}
+}
+
+func (p *Participant) removePeer(peer *Peer) {
+	delete(p.peers, peer.Prefix)
+	p.disconnectDiscovery(peer)
+	if p.OnPeer != nil {
+		p.OnPeer(peer, false)
+	}
+}
+
+// Peers returns the participants that are known now, this one included.
+func (p *Participant) Peers() map[wire.Prefix]*Peer { return p.peers }

@@ -1,0 +1,104 @@
+package rtps
+
+import (
+	"math/bits"
+	"slices"
+)
+
+const (
+	// A sample that is next in line may use the whole budget, and those behind it only a part, so that
+	// waiting samples never starve the one they wait for.
+	poolBudget     = 3 * MaxSampleSize
+	poolBudgetRest = MaxSampleSize
+
+	smallestClass = 7
+	heldOverhead  = 192
+)
+
+// held is a sample that cannot be delivered yet, because it is incomplete or early or its sink is full.
+type held struct {
+	Sample
+	lost Cause // when set, there is no sample, and never will be
+
+	fragmentSize uint32
+	missing      int
+	have         []uint64 // a bit for each fragment, counted from 0
+
+	keyHash [16]byte
+	class   int
+	buffer  []byte
+}
+
+// pool recycles held samples by size class, within a budget shared by all of an engine's readers.
+type pool struct {
+	free        [32][]*held
+	used, spare int
+}
+
+func classCost(class int) int { return 1<<class + heldOverhead }
+
+// get returns nil when the budget is spent; the writer will send the sample again.
+func (p *pool) get(size int, nextInLine bool) *held {
+	class := max(smallestClass, bits.Len(uint(max(size, 1)-1)))
+	cost, budget := classCost(class), poolBudgetRest
+	if nextInLine {
+		budget = poolBudget
+	}
+	if p.used+cost > budget {
+		return nil
+	}
+	p.used += cost
+	var h *held
+	if n := len(p.free[class]); n > 0 {
+		h, p.free[class] = p.free[class][n-1], slices.Delete(p.free[class], n-1, n)
+		p.spare -= cost
+		*h = held{class: class, buffer: h.buffer, have: h.have[:0]}
+	} else {
+		h = &held{class: class, buffer: make([]byte, 1<<class)}
+	}
+	h.Payload = h.buffer[:size]
+	return h
+}
+
+func (p *pool) put(h *held) {
+	cost := classCost(h.class)
+	p.used -= cost
+	if p.spare+cost <= 2*poolBudgetRest {
+		p.spare += cost
+		p.free[h.class] = append(p.free[h.class], h)
+	}
+}
+
+// describe copies all of s but its payload.
+func (h *held) describe(s *Sample) {
+	h.Seq, h.Time, h.Stamp, h.Gone = s.Seq, s.Time, s.Stamp, s.Gone
+	if s.KeyHash != nil {
+		h.KeyHash = h.keyHash[:copy(h.keyHash[:], s.KeyHash)]
+	}
+}
+
+func (h *held) fragments() int {
+	return (len(h.Payload) + int(h.fragmentSize) - 1) / int(h.fragmentSize)
+}
+
+func (h *held) expectFragments(size uint32) {
+	h.fragmentSize = size
+	h.missing = h.fragments()
+	words := (h.missing + 63) / 64
+	h.have = slices.Grow(h.have, words)[:words]
+	clear(h.have)
+}
+
+func (h *held) has(fragment int) bool { return h.have[fragment/64]&(1<<(fragment%64)) != 0 }
+
+// fill copies in whole fragments, from the one numbered first.
+func (h *held) fill(first int, data []byte) {
+	size := int(h.fragmentSize)
+	copy(h.Payload[first*size:], data)
+	for i := first; (i-first)*size < len(data); i++ {
+		if !h.has(i) {
+			h.have[i/64] |= 1 << (i % 64)
+			h.missing--
+		}
+	}
+}

@@ -1,0 +1,49 @@
+package rtps
+
+import (
+	"github.com/sqlbusrt/sqlbusrt/netio/port"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
+)
+
+// Sample is what a reader gets. Its slices are valid only during Deliver.
+type Sample struct {
+	Seq     wire.Seq
+	Time    int64 // at the source, or wire.NoTime
+	Stamp   port.Stamp
+	Payload []byte
+	Gone    bool // not data: the end of an instance
+	KeyHash []byte
+}
+
+// Cause is why samples were not delivered.
+type Cause uint8
+
+// The causes.
+const (
+	BeforeMatch   Cause = iota + 1 // written before the reader was known
+	Network                        // best effort, and they did not arrive
+	WriterDropped                  // the writer no longer had them when asked
+	WriterLeft                     // the match ended before they arrived
+	TooLarge                       // over MaxSampleSize
+)
+
+// Sink takes one writer's samples. Each sequence number is either delivered or lost, once, in order.
+type Sink interface {
+	// Deliver returns false when there is no room. The sample is offered again after Resume.
+	Deliver(*Sample) bool
+	Lose(first, last wire.Seq, cause Cause)
+	// Congested withholds acknowledgements, which slows a reliable writer, until Resume.
+	Congested() bool
+}
+
+// Discard is the sink of a reader that owes a writer acknowledgements and has no use for its samples.
+type Discard struct{}
+
+// Deliver drops the sample.
+func (Discard) Deliver(*Sample) bool { return true }
+
+// Lose does nothing.
+func (Discard) Lose(_, _ wire.Seq, _ Cause) {}
+
+// Congested is never true.
+func (Discard) Congested() bool { return false }

@@ -1,0 +1,199 @@
+package rtps
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/queue"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
+)
+
+// WriterConfig is how a Writer keeps its samples.
+type WriterConfig struct {
+	Backlog        int  // bounds the history, in bytes
+	TransientLocal bool // keep each instance's newest sample for late readers
+	UntilDurable   bool // keep samples until a recorder has them on disk, as far as Backlog allows
+	Lossless       bool // wait for a recorder rather than drop what is not durable
+
+	// Authentic judges a recorder's mark. When it is nil every mark is believed.
+	Authentic func(recorder wire.Prefix, mark wire.Mark) bool
+}
+
+// Subscription is a match between a local writer and a remote reader.
+type Subscription struct {
+	Reader   wire.GUID
+	Addr     netip.AddrPort
+	Reliable bool
+	Replay   bool // the reader wants the latched samples
+	Recorder bool // the reader is a recorder, and is offered the backlog
+	Lossless bool // the recorder was told to slow writers rather than lose samples
+	Trusted  bool // the recorder's marks count
+}
+
+// Writer numbers samples, and keeps them until no reader needs them.
+type Writer struct {
+	WriterConfig
+	engine   *Engine
+	id       wire.EntityID
+	history  queue.Queue[written] // sample n is item n-1
+	latches  latches
+	readers  []*outbound
+	byReader map[wire.GUID]*outbound
+
+	durable  wire.Seq // a recorder has accounted for every sample up to here
+	lastLost wire.Seq // the highest that it counted as lost
+}
+
+// NewWriter adds a writer to the engine.
+func (e *Engine) NewWriter(id wire.EntityID, config WriterConfig) *Writer {
+	w := &Writer{
+		WriterConfig: config, engine: e, id: id,
+		latches: latches{byKey: map[Key]*latched{}}, byReader: map[wire.GUID]*outbound{},
+	}
+	e.writers[id] = w
+	return w
+}
+
+// Last is the number of the newest sample, or 0.
+func (w *Writer) Last() wire.Seq { return w.history.End() }
+
+func (w *Writer) first() wire.Seq { return w.history.First() + 1 }
+
+// Match starts sending to a reader.
+func (w *Writer) Match(s Subscription) {
+	o := newOutbound(w, s)
+	w.readers = append(slices.Clip(w.readers), o)
+	w.byReader[s.Reader] = o
+	if s.Reliable {
+		o.heartbeat()
+	} else {
+		o.push()
+	}
+}
+
+// Unmatch stops sending to a reader.
+func (w *Writer) Unmatch(reader wire.GUID) {
+	if o := w.byReader[reader]; o != nil {
+		o.timer.stop()
+		delete(w.byReader, reader)
+		w.readers = without(w.readers, o)
+		w.trim()
+	}
+}
+
+// MakeRoom reports whether a payload of this size may be added. To make room it drops samples that are
+// kept only for a recorder's sake; when it fails, a reader has to catch up first.
+func (w *Writer) MakeRoom(size int) bool {
+	full := func() bool { return w.history.Bytes()+size > w.Backlog && !w.history.Empty() }
+	if !full() {
+		return true
+	}
+	for spare := w.dispensable(); full() && w.first() <= spare; {
+		w.history.DropBefore(w.history.First() + 1)
+	}
+	return !full()
+}
+
+// Add puts a sample in the history. Nothing is sent until Push.
+func (w *Writer) Add(sourceTime int64, key Key, payload []byte) {
+	w.add(written{time: sourceTime}, key, payload)
+}
+
+func (w *Writer) add(meta written, key Key, payload []byte) {
+	w.history.Push(meta, payload)
+	if w.TransientLocal {
+		w.latches.set(key, w.Last(), meta, payload)
+	}
+}
+
+// Push queues what each reader's window has room for.
+func (w *Writer) Push() {
+	for _, o := range w.readers {
+		o.push()
+	}
+	w.trim()
+}
+
+// dispensable returns the last sample that may be dropped without breaking a promise.
+func (w *Writer) dispensable() wire.Seq {
+	last := w.Last()
+	if w.Lossless {
+		last = w.durable
+	}
+	for _, o := range w.readers {
+		if o.mayHoldUp() {
+			last = min(last, o.doneWith())
+		}
+	}
+	return last
+}
+
+// trim drops the samples that nobody has a use for.
+func (w *Writer) trim() {
+	last := w.Last()
+	if w.UntilDurable {
+		last = w.durable
+	}
+	for _, o := range w.readers {
+		last = min(last, o.doneWith())
+	}
+	w.history.DropBefore(last)
+}
+
+// Status is how a writer stands with its readers.
+type Status struct {
+	Readers   int // that have confirmed the match, recorders apart
+	Recorders int // whose marks count
+	Strangers int // recorders of another site
+
+	Acknowledged wire.Seq // by every reader that answers
+	Durable      wire.Seq
+	LastLost     wire.Seq
+	Visible      wire.Seq // on every recorder whose database is up
+}
+
+// Status sums up the matches.
+func (w *Writer) Status() Status {
+	s := Status{Acknowledged: w.Last(), Durable: w.durable, LastLost: w.lastLost, Visible: w.durable}
+	for _, o := range w.readers {
+		switch {
+		case o.Trusted:
+			s.Recorders++
+			if !o.progress.DatabaseDown {
+				s.Visible = min(s.Visible, o.progress.Visible)
+			}
+		case o.Recorder:
+			s.Strangers++
+		case o.confirmed:
+			s.Readers++
+		}
+		if o.confirmed || o.responsive() {
+			s.Acknowledged = min(s.Acknowledged, o.acked)
+		}
+	}
+	return s
+}
+
+// Solicit asks every reader that is behind to say at once how far it is.
+func (w *Writer) Solicit() {
+	for _, o := range w.readers {
+		if o.Reliable && o.outstanding() {
+			o.heartbeat()
+		}
+	}
+}
+
+// settled reports whether every reader that answers has everything.
+func (w *Writer) settled() bool {
+	return !slices.ContainsFunc(w.readers, func(o *outbound) bool {
+		return o.responsive() && (!o.confirmed || o.acked < w.Last())
+	})
+}
+
+// remove takes the writer out of its engine.
+func (w *Writer) remove() {
+	for _, o := range w.readers {
+		w.Unmatch(o.Reader)
+	}
+	delete(w.engine.writers, w.id)
+}
