@@ -81,6 +81,8 @@ func TestPrefaultKeepsSharedContents(t *testing.T) {
 }
 
 func TestCollectOnlyAbove(t *testing.T) {
+	// As after Enter. With more processors, the loop below can outrun a collection that has begun.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	defer rt.CollectOnlyAbove(1<<63 - 1)
 	collectionsFor := func(mebibytes int) uint64 {
