@@ -50,7 +50,8 @@ func (p *pool) get(size int, nextInLine bool) *held {
 	p.used += cost
 	var h *held
 	if n := len(p.free[class]); n > 0 {
-		h, p.free[class] = p.free[class][n-1], slices.Delete(p.free[class], n-1, n)
+		h = p.free[class][n-1]
+		p.free[class] = slices.Delete(p.free[class], n-1, n)
 		p.spare -= cost
 		*h = held{class: class, buffer: h.buffer, have: h.have[:0]}
 	} else {

@@ -146,21 +146,22 @@ type Status struct {
 	Recorders int // whose marks count
 	Strangers int // recorders of another site
 
-	Acknowledged wire.Seq // by every reader that answers
-	Durable      wire.Seq
-	LastLost     wire.Seq
-	Visible      wire.Seq // on every recorder whose database is up
+	Acknowledged   wire.Seq // by every reader that answers
+	Durable        wire.Seq
+	LastLost       wire.Seq
+	Visible        wire.Seq // in the table of every recorder
+	VisibleWhereUp wire.Seq // the same, leaving out those whose database is down
 }
 
 // Status sums up the matches.
 func (w *Writer) Status() Status {
-	s := Status{Acknowledged: w.Last(), Durable: w.durable, LastLost: w.lastLost, Visible: w.durable}
+	s := Status{Acknowledged: w.Last(), Durable: w.durable, LastLost: w.lastLost, Visible: w.durable, VisibleWhereUp: w.durable}
 	for _, o := range w.readers {
 		switch {
 		case o.Trusted:
 			s.Recorders++
-			if !o.progress.DatabaseDown {
-				s.Visible = min(s.Visible, o.progress.Visible)
+			if s.Visible = min(s.Visible, o.progress.Visible); !o.progress.DatabaseDown {
+				s.VisibleWhereUp = min(s.VisibleWhereUp, o.progress.Visible)
 			}
 		case o.Recorder:
 			s.Strangers++

@@ -2,6 +2,7 @@
 package seal
 
 import (
+	"bytes"
 	"crypto/cipher"
 	"crypto/rand"
 	"crypto/subtle"
@@ -55,8 +56,8 @@ func Load(path string) (*Key, error) {
 // Parse reads the text of a key file.
 func Parse(text []byte) (*Key, error) {
 	text, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
-	var secret []byte
-	if _, err := fmt.Sscanf(string(text), " %x", &secret); err != nil || len(secret) != keySize {
+	secret, err := hex.AppendDecode(nil, bytes.TrimSpace(text))
+	if err != nil || len(secret) != keySize {
 		return nil, errors.New("not a site key: it should hold the 64 hexadecimal digits that `sqlbus key export` prints")
 	}
 	derive := func(use string) [keySize]byte { return blake2b.Sum256(slices.Concat(secret, []byte(use))) }

@@ -11,6 +11,9 @@ const Forever = time.Duration(math.MaxInt64)
 // NoTime stands for the time of a sample whose writer gave none.
 const NoTime = math.MinInt64
 
+// MaxSeconds is the last second since 1970 that RTPS can carry, in 2106.
+const MaxSeconds = math.MaxUint32 - 1
+
 // Times are whole seconds and a fraction in units of 2^-32 s. Rounding up on the way out and down on the
 // way in returns every nanosecond count unchanged.
 func appendTime(b []byte, ns int64) []byte {
@@ -21,9 +24,6 @@ func appendTime(b []byte, ns int64) []byte {
 func (o order) time(b []byte) int64 {
 	return int64(o.uint32(b))*1e9 + int64(uint64(o.uint32(b[4:]))*1e9>>32)
 }
-
-// TimeFits reports whether RTPS can carry the time, given in nanoseconds since 1970: it spans 1970 to 2106.
-func TimeFits(ns int64) bool { return ns >= 0 && ns < math.MaxUint32*1e9 }
 
 func appendDuration(b []byte, d time.Duration) []byte {
 	if d >= math.MaxInt32*time.Second {
