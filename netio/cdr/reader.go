@@ -1,0 +1,173 @@
+package cdr
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+)
+
+var (
+	errShort        = errors.New("the payload ends before its type does")
+	errUnterminated = errors.New("a string does not end in a zero byte")
+	errBound        = errors.New("a string or sequence is longer than its bound")
+	errMutable      = errors.New("the payload is a mutable struct, which is not supported")
+)
+
+// reader takes values from a payload. After a failure every read gives zero, so callers check err only
+// in loops and at the end.
+type reader struct {
+	cursor
+	data      []byte
+	end       int // of the innermost region
+	bigEndian bool
+	delimited bool // the outermost struct came with its length
+	err       error
+}
+
+func (r *reader) open(payload []byte) error {
+	if len(payload) < headerSize {
+		return errShort
+	}
+	encoding := payload[1] &^ littleEndianBit
+	if payload[0] != 0 || encoding != plainXCDR1 && encoding != plainXCDR2 && encoding != delimitedXCDR2 {
+		return unreadable(payload[0], payload[1])
+	}
+	r.cursor = cursorAfterHeader(0, encoding)
+	r.data, r.end = payload, len(payload)-int(payload[3]&paddingBits)
+	r.bigEndian = payload[1]&littleEndianBit == 0
+	if r.delimited = encoding == delimitedXCDR2; r.delimited {
+		r.enter(true)
+	}
+	return r.err
+}
+
+func unreadable(high, low byte) error {
+	if encoding := low &^ littleEndianBit; high == 0 && (encoding == mutableXCDR1 || encoding == mutableXCDR2) {
+		return errMutable
+	}
+	return fmt.Errorf("the payload has the unknown encapsulation 0x%02x%02x", high, low)
+}
+
+func (r *reader) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+	r.end = -1
+}
+
+// exhausted reports whether the current region has no more members.
+func (r *reader) exhausted() bool { return r.pos >= r.end }
+
+// take returns the bytes of count values of the given size, or nil when they are not all there.
+// No values need no padding.
+func (r *reader) take(count, size int) []byte {
+	start := r.pos
+	if count > 0 {
+		start = r.aligned(size)
+	}
+	if int64(count)*int64(size) > int64(r.end-start) {
+		r.fail(errShort)
+		return nil
+	}
+	r.pos = start + count*size
+	return r.data[start:r.pos:r.pos]
+}
+
+func (r *reader) unsigned(size int) uint64 {
+	var n uint64
+	switch b := r.take(1, size); len(b) {
+	case 1:
+		n = uint64(b[0])
+	case 2:
+		n = uint64(binary.LittleEndian.Uint16(b))
+	case 4:
+		n = uint64(binary.LittleEndian.Uint32(b))
+	case 8:
+		n = binary.LittleEndian.Uint64(b)
+	}
+	if r.bigEndian {
+		n = bits.ReverseBytes64(n) >> (64 - 8*size)
+	}
+	return n
+}
+
+func (r *reader) signed(size int) int64 {
+	unused := 64 - 8*size
+	return int64(r.unsigned(size)<<unused) >> unused
+}
+
+// count reads the number of elements that follow, each of at least minSize bytes, so that the caller may
+// allocate for them. A bound of 0 is none.
+func (r *reader) count(minSize, bound int) int {
+	n := int64(r.unsigned(4))
+	switch {
+	case n*int64(minSize) > int64(r.end-r.pos):
+		r.fail(errShort)
+	case bound > 0 && n > int64(bound):
+		r.fail(errBound)
+	default:
+		return int(n)
+	}
+	return 0
+}
+
+// text reads a string without its terminator. Some writers give the empty string none.
+func (r *reader) text(bound int) []byte {
+	b := r.take(r.count(1, 0), 1)
+	switch {
+	case len(b) == 0:
+		return b
+	case b[len(b)-1] != 0:
+		r.fail(errUnterminated)
+	case bound > 0 && len(b)-1 > bound:
+		r.fail(errBound)
+	}
+	return b[: len(b)-1 : len(b)-1]
+}
+
+// region remembers what lies around a value that came with its length. The zero region is none.
+type region struct{ outerEnd, outerOrigin int }
+
+// enter reads the length that XCDR2 puts before a prefixed value, and confines reads to it until leave.
+func (r *reader) enter(prefixed bool) region {
+	if !prefixed || !r.xcdr2() {
+		return region{}
+	}
+	return r.confine(r.count(1, 0))
+}
+
+func (r *reader) confine(length int) region {
+	outer := region{r.end, r.origin}
+	if length > r.end-r.pos {
+		r.fail(errShort)
+		return region{}
+	}
+	r.end = r.pos + length
+	return outer
+}
+
+// leave skips what is left of a region, such as members that a later version of the type added.
+func (r *reader) leave(outer region) {
+	if outer.outerEnd > 0 && r.err == nil {
+		r.pos, r.end, r.origin = r.end, outer.outerEnd, outer.outerOrigin
+	}
+}
+
+// enterOptional reads what precedes an optional member: a flag in XCDR2, and in XCDR1 a parameter header
+// after which alignment starts afresh. The caller leaves the region whether or not the member is present.
+func (r *reader) enterOptional() (outer region, present bool) {
+	if r.xcdr2() {
+		return region{}, r.unsigned(1) != 0
+	}
+	const idBits, extendedID = 0x3fff, 0x3f01
+	r.pos = r.aligned(4)
+	id, length := r.unsigned(2), int(r.unsigned(2))
+	if id&idBits == extendedID {
+		r.take(1, 4)
+		length = r.count(1, 0)
+	}
+	outer = r.confine(length)
+	r.origin = r.pos
+	return outer, length > 0
+}

@@ -1,0 +1,133 @@
+package idl
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/types"
+)
+
+func (r *resolver) declareStruct(scope string, d *definition) error {
+	early := &symbol{pos: d.Pos, forward: true, err: unsupported(d.Pos, "recursive types and structs used before their definition")}
+	if err := r.declare(scope, d.Struct.Name, early); err != nil || !d.Struct.Defined {
+		return err
+	}
+	s := &symbol{pos: d.Pos}
+	s.typ, s.err = r.structure(scope, d)
+	r.structs = append(r.structs, s)
+	return r.declare(scope, d.Struct.Name, s)
+}
+
+func (r *resolver) structure(scope string, d *definition) (*types.Type, error) {
+	if d.Annotations.extensible("mutable") {
+		return nil, unsupported(d.Pos, "mutable structs")
+	}
+	name, err := d.Annotations.name(scope + unescape(d.Struct.Name))
+	if err != nil {
+		return nil, err
+	}
+	t := &types.Type{Kind: types.Struct, Name: name, Appendable: d.Annotations.extensible("appendable")}
+	if d.Struct.Base != "" {
+		base, err := r.lookupStruct(scope, d.Pos, d.Struct.Base)
+		if err != nil {
+			return nil, err
+		}
+		t.Appendable = t.Appendable || base.Appendable
+		if t.Fields, err = r.copyFields(d.Pos, base); err != nil {
+			return nil, err
+		}
+	}
+	taken := map[string]bool{}
+	for _, f := range t.Fields {
+		taken[f.Name] = true
+	}
+	for _, m := range d.Struct.Members {
+		if t.Fields, err = r.appendFields(t.Fields, scope, m, taken); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+func (r *resolver) appendFields(fields []types.Field, scope string, m *member, taken map[string]bool) ([]types.Field, error) {
+	notes := m.Type.Annotations
+	f := types.Field{Key: notes.has("key"), Optional: notes.has("optional")}
+	switch {
+	case notes.has("non_serialized"):
+		return fields, nil
+	case f.Key && f.Optional:
+		return nil, errorAt(m.Type.Pos, "a key cannot be optional")
+	}
+	realName, err := notes.name("")
+	if err != nil {
+		return nil, err
+	}
+	base, err := r.typeOf(scope, m.Type)
+	if err != nil {
+		return nil, err
+	}
+	for _, declared := range m.Declarators {
+		f.Name = cmp.Or(realName, unescape(declared.Name))
+		if taken[f.Name] {
+			return nil, errorAt(declared.Pos, "the struct already has a field %s", f.Name)
+		}
+		taken[f.Name] = true
+		if f.Type, err = r.withDimensions(scope, base, declared); err != nil {
+			return nil, err
+		}
+		fields = append(fields, f)
+	}
+	return fields, nil
+}
+
+func (r *resolver) copyFields(pos lexer.Position, t *types.Type) ([]types.Field, error) {
+	return slices.Clone(t.Fields), r.revisit(pos, len(t.Fields))
+}
+
+// revisit accounts for work on fields that the text does not spell out again.
+func (r *resolver) revisit(pos lexer.Position, fields int) error {
+	if r.spareFields -= fields; r.spareFields < 0 {
+		return errorAt(pos, "inheritance and key lists repeat too many fields")
+	}
+	return nil
+}
+
+// keylist applies "#pragma keylist STRUCT FIELD...", in which a field may be a path such as a.b.
+func (r *resolver) keylist(scope string, pos lexer.Position, list *keylist) error {
+	t, err := r.lookupStruct(scope, pos, list.Struct)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	for i := 0; i < len(list.Keys) && err == nil; i++ {
+		err = r.markKey(pos, t, list.Keys[i].Names)
+	}
+	return err
+}
+
+func (r *resolver) markKey(pos lexer.Position, t *types.Type, path []string) (err error) {
+	i := slices.IndexFunc(t.Fields, func(f types.Field) bool { return f.Name == unescape(path[0]) })
+	switch {
+	case i < 0:
+		return errorAt(pos, "the key list names %s, which is not a field", path[0])
+	case t.Fields[i].Optional:
+		return errorAt(pos, "the key list names %s, which is optional", path[0])
+	}
+	f := &t.Fields[i]
+	wasKey := f.Key
+	if f.Key = true; len(path) == 1 {
+		return r.revisit(pos, i)
+	}
+	// Other users of the nested struct must not gain the key, and its own keys must not join the list.
+	nested := *f.Type
+	if nested.Fields, err = r.copyFields(pos, f.Type); err != nil {
+		return err
+	}
+	for j := range nested.Fields {
+		nested.Fields[j].Key = nested.Fields[j].Key && wasKey
+	}
+	f.Type = &nested
+	return r.markKey(pos, &nested, path[1:])
+}
