@@ -1,0 +1,71 @@
+package samplefile
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/types"
+)
+
+var (
+	bracketed  = regexp.MustCompile(`\([^)]*\)|\[[^\]]*\]`)
+	zoneInName = regexp.MustCompile(`\b(?:GMT|UTC) ?[+-]\d\d?(?::?\d\d)?\b`)
+	symbolWord = regexp.MustCompile(`^\p{Ll}\p{Lu}\p{Ll}?$`) // such as pH and kPa
+)
+
+// fullName gives the words of a header in snake case.
+func fullName(header string) string {
+	words := strings.FieldsFunc(norm.NFKC.String(header), func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark)
+	})
+	for i, word := range words {
+		if symbolWord.MatchString(word) {
+			word = strings.ToLower(word)
+		}
+		words[i] = types.SnakeCase(word)
+	}
+	name := strings.Join(words, "_")
+	switch {
+	case header == "#":
+		return "number"
+	case name != "" && unicode.IsDigit([]rune(name)[0]):
+		return "column_" + name
+	}
+	return name
+}
+
+// shortName leaves out a zone and what is in brackets, which is usually a unit.
+func shortName(header string) string {
+	return cmp.Or(fullName(bracketed.ReplaceAllString(zoneInName.ReplaceAllString(header, " "), " ")), fullName(header))
+}
+
+// headerNames keeps the brackets of headers that differ in nothing else.
+func headerNames(headers []string) []string {
+	names, uses := make([]string, len(headers)), map[string]int{}
+	for i, header := range headers {
+		names[i] = shortName(header)
+		uses[names[i]]++
+	}
+	for i, header := range headers {
+		if uses[names[i]] > 1 {
+			names[i] = fullName(header)
+		}
+	}
+	return names
+}
+
+// uniqueName gives the name for the table's next column.
+func (t *table) uniqueName(wanted string) string {
+	wanted = cmp.Or(wanted, fmt.Sprintf("column_%d", len(t.columns)+1))
+	name := wanted
+	for n := 2; t.names[name]; n++ {
+		name = fmt.Sprintf("%s_%d", wanted, n)
+	}
+	t.names[name] = true
+	return name
+}
