@@ -1,7 +1,10 @@
 package bus
 
 import (
+	"runtime"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
@@ -80,13 +83,19 @@ func (b *Bus) endBurst() {
 	}
 }
 
-// finishBursts sends the tail of a burst, which no later write will. With one CPU it runs as soon as the
-// writer pauses. With more it would run all the time, hence the nap.
+// finishBursts sends the tail of a burst, which no later write will. With one P its running at all shows that
+// the writer has paused. With more it watches for the pause, sleeping in the kernel because Go rounds a short
+// sleep up to a millisecond.
 func (b *Bus) finishBursts() {
+	nap := unix.NsecToTimespec(int64(batchAge / 4))
 	for range b.burstStarted {
 		b.mu.Lock()
-		b.release()
+		for len(b.held) > 0 && b.now()-b.wroteAt < burstGap && runtime.GOMAXPROCS(0) > 1 {
+			b.mu.Unlock()
+			_ = unix.Nanosleep(&nap, nil) // waking early does no harm
+			b.mu.Lock()
+		}
+		b.endBurst()
 		b.mu.Unlock()
-		time.Sleep(batchAge)
 	}
 }

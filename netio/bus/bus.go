@@ -24,6 +24,7 @@ import (
 
 const (
 	defaultLease = 10 * time.Second
+	maxUserData  = 1000 // an announcement has to fit one datagram
 
 	// Nothing tells a newcomer that every participant has answered, so it gives them this long.
 	greetingTime = 25 * time.Millisecond
@@ -71,6 +72,9 @@ type Bus struct {
 
 // Join opens the configured bus.
 func Join(ctx context.Context, c *configs.Config, o Options) (*Bus, error) {
+	if len(o.UserData) > maxUserData {
+		return nil, fmt.Errorf("user data of %d bytes is over the limit of %d", len(o.UserData), maxUserData)
+	}
 	key, err := seal.Load(c.KeyFile)
 	if err != nil {
 		return nil, err
@@ -144,11 +148,6 @@ func (b *Bus) Settle(ctx context.Context) error {
 // Close gives readers a moment to get what was written, and then leaves the bus.
 func (b *Bus) Close() error {
 	b.linger(b.writers)
-	return b.Abandon()
-}
-
-// Abandon leaves the bus at once.
-func (b *Bus) Abandon() error {
 	open := false
 	b.Do(func(p *rtps.Participant) {
 		if open = !b.closed; open {

@@ -30,7 +30,7 @@ func (w *Writer) Flush(ctx context.Context) error {
 
 // FlushVisible is Flush, and also waits until the samples are in their table wherever the database is up.
 func (w *Writer) FlushVisible(ctx context.Context) error {
-	return w.flush(ctx, func(s rtps.Status) wire.Seq { return s.Visible })
+	return w.flush(ctx, func(s rtps.Status) wire.Seq { return s.VisibleWhereUp })
 }
 
 func (w *Writer) flush(ctx context.Context, reached func(rtps.Status) wire.Seq) (err error) {
@@ -86,17 +86,13 @@ func (w *Writer) noRecorder() error {
 	return fmt.Errorf("%w %q: %s", ErrNoRecorder, w.local.Topic, advice)
 }
 
-// WaitForRecorder returns once a recorder takes the topic, and fails when none does within a few seconds.
-func (w *Writer) WaitForRecorder(ctx context.Context) error {
-	err := w.bus.Await(ctx, recorderGrace, func() bool { return w.core.Status().Recorders > 0 })
-	w.bus.Do(func(*rtps.Participant) { err = w.judge(err, false) })
-	return err
-}
-
-// Durable is the number of samples that a recorder has accounted for.
-func (w *Writer) Durable() (n int64) {
-	w.bus.Do(func(*rtps.Participant) { n = w.core.Status().Durable })
-	return n
+// Recorded counts the samples that are durable, and those of them that are in their table.
+func (w *Writer) Recorded() (durable, visible int64) {
+	w.bus.Do(func(*rtps.Participant) {
+		s := w.core.Status()
+		durable, visible = s.Durable, s.Visible
+	})
+	return durable, visible
 }
 
 // linger waits until the writers' samples are acknowledged, or until that stops advancing. The set is read

@@ -55,14 +55,13 @@ func (b *Bus) Handle(s Spec, handle func(*Received)) (r *Reader, err error) {
 			return
 		}
 		endpoint, options := b.endpoint(&s, false)
-		r.Attach(endpoint, options, func(*rtps.Remote) bool { return true })
+		r.attach(endpoint, options, func(*rtps.Remote) bool { return true })
 	})
 	return r, err
 }
 
-// Attach announces one more endpoint that feeds the reader, with the samples of the writers that wanted
-// accepts. It is for callbacks, which have the bus locked.
-func (r *Reader) Attach(endpoint *wire.Endpoint, o rtps.Options, wanted func(*rtps.Remote) bool) {
+// attach announces one more endpoint that feeds the reader, with the samples of the writers that wanted accepts.
+func (r *Reader) attach(endpoint *wire.Endpoint, o rtps.Options, wanted func(*rtps.Remote) bool) {
 	p := r.bus.participant
 	r.locals = append(r.locals, p.AddReader(endpoint, o, func(writer *rtps.Remote, link rtps.Link) func() {
 		var sink rtps.Sink = rtps.Discard{}

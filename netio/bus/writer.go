@@ -19,7 +19,7 @@ const (
 	maxBlocking = defaultLease + 5*time.Second
 )
 
-// Now, as a source time, stands for the moment of the write.
+// Now is the source time that stands for the moment of the write.
 const Now = wire.NoTime
 
 // ErrBlocked is returned by a write that found no room in the backlog for too long.
@@ -78,15 +78,15 @@ func (b *Bus) AddWriter(s Spec) (*Writer, error) {
 	return w, nil
 }
 
-// Write publishes a payload with a source time in nanoseconds since 1970, or Now. It waits while readers
+// Write publishes a payload with a time from SourceTime, or Now. It waits while readers
 // that may hold the writer up are a whole backlog behind.
 func (w *Writer) Write(ctx context.Context, sourceTime int64, payload []byte) (err error) {
 	now := time.Now()
 	if sourceTime == Now {
 		sourceTime = now.UnixNano()
 	}
-	if len(payload) > rtps.MaxSampleSize || !wire.TimeFits(sourceTime) {
-		return w.refuse(sourceTime, payload)
+	if len(payload) > rtps.MaxSampleSize {
+		return fmt.Errorf("a sample of %d bytes is over the limit of %d MiB", len(payload), rtps.MaxSampleSize>>20)
 	}
 	var key rtps.Key
 	if w.keys != nil {
@@ -112,16 +112,12 @@ func (w *Writer) Write(ctx context.Context, sourceTime int64, payload []byte) (e
 	return nil
 }
 
-func (w *Writer) refuse(sourceTime int64, payload []byte) error {
-	if len(payload) > rtps.MaxSampleSize {
-		return fmt.Errorf("a sample of %d bytes is over the limit of %d MiB", len(payload), rtps.MaxSampleSize>>20)
+// SourceTime converts a time for Write.
+func SourceTime(t time.Time) (int64, error) {
+	if seconds := t.Unix(); seconds < 0 || seconds > wire.MaxSeconds {
+		return 0, fmt.Errorf("the source time %s is outside what RTPS can carry, 1970 to 2106", t.UTC().Format(time.RFC3339))
 	}
-	return OutOfRange(time.Unix(0, sourceTime))
-}
-
-// OutOfRange is the error for a source time that RTPS cannot carry.
-func OutOfRange(t time.Time) error {
-	return fmt.Errorf("the source time %s is outside what RTPS can carry, 1970 to 2106", t.UTC().Format(time.RFC3339))
+	return t.UnixNano(), nil
 }
 
 func (w *Writer) awaitRoom(ctx context.Context, size int) error {

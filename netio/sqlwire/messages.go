@@ -52,18 +52,10 @@ type Sealed struct {
 }
 
 var (
-	requests = mustCodec[Request]()
-	replies  = mustCodec[Reply]()
-	sealed   = mustCodec[Sealed]()
+	requests = cdr.MustCodec[Request]()
+	replies  = cdr.MustCodec[Reply]()
+	sealed   = cdr.MustCodec[Sealed]()
 )
-
-func mustCodec[T any]() *cdr.Codec[T] {
-	codec, err := cdr.NewCodec[T]()
-	if err != nil {
-		panic(err)
-	}
-	return codec
-}
 
 // Channel is a pair of topics: the sealed ones, or those that `[query] open` adds.
 type Channel struct{ Open bool }

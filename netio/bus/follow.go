@@ -1,0 +1,35 @@
+package bus
+
+import (
+	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
+)
+
+// Follow returns a reader of everything on a topic, whatever each writer's type, partition and policies.
+// It takes over the participant's OnRemote.
+//
+// Our own writers match it from their first sample. For any other it announces a mirror once it has seen them.
+func (b *Bus) Follow(topic string, bestEffort bool) (*Reader, error) {
+	spec := Spec{Topic: topic, BestEffort: bestEffort, TransientLocal: true, Partitions: []string{"*"}, Traits: wire.AnyType}
+	r, err := b.NewReader(spec)
+	if err != nil {
+		return nil, err
+	}
+	mirrored := map[rtps.Class]bool{}
+	mirror := func(writer *rtps.Remote, present bool) {
+		class := rtps.ClassOf(writer.Endpoint)
+		if present && writer.Writer && writer.Topic == topic && !writer.Traits.Has(wire.Native) && !mirrored[class] {
+			mirrored[class] = true
+			endpoint, options := rtps.MirrorOf(writer.Endpoint)
+			endpoint.Reliable = endpoint.Reliable && !bestEffort
+			r.attach(endpoint, options, func(w *rtps.Remote) bool { return !w.Traits.Has(wire.Native) && rtps.ClassOf(w.Endpoint) == class })
+		}
+	}
+	b.Do(func(p *rtps.Participant) {
+		p.OnRemote = mirror
+		for remote := range p.Remotes() {
+			mirror(remote, true)
+		}
+	})
+	return r, nil
+}

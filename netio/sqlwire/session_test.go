@@ -1,0 +1,46 @@
+package sqlwire
+
+import (
+	"bytes"
+	"reflect"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/seal"
+)
+
+func TestSealedRequestOpensOnlyInItsSessionAndDirection(t *testing.T) {
+	key, err := seal.Parse(seal.Generate())
+	if err != nil {
+		t.Fatal(err)
+	}
+	session := Session{Key: key, Client: "c", Token: "first"}
+	payload, err := session.AppendRequest(nil, &Request{ID: 1, SQL: "SELECT secret"})
+	var request Request
+	if err != nil || session.DecodeRequest(payload, &request) != nil || request.SQL != "SELECT secret" || bytes.Contains(payload, []byte("secret")) {
+		t.Fatalf("got %+v from %q, %v", request, payload, err)
+	}
+	later, otherClient := Session{Key: key, Client: "c", Token: "second"}, Session{Key: key, Client: "d", Token: "first"}
+	if later.DecodeRequest(payload, &request) == nil || otherClient.DecodeRequest(payload, &request) == nil || session.DecodeReply(payload, new(Reply)) == nil {
+		t.Error("a replayed request was opened")
+	}
+}
+
+func TestRowsRoundTripAndNullIsNotEmpty(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		cell := rapid.OneOf(rapid.Just([]byte(nil)), rapid.Map(rapid.String(), func(s string) []byte { return []byte(s) }))
+		row := rapid.SliceOfN(cell, 1, 9).Draw(t, "row")
+		var rows []byte
+		for _, c := range row {
+			rows = AppendCell(rows, c)
+		}
+		got := make([][]byte, len(row))
+		if rest, err := NextRow(rows, got); err != nil || len(rest) != 0 || !reflect.DeepEqual(got, row) {
+			t.Fatalf("got %q, %v", got, err)
+		}
+		if _, err := NextRow(rows[:len(rows)-1], got); err == nil {
+			t.Fatal("a cut row was accepted")
+		}
+	})
+}
