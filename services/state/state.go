@@ -85,26 +85,43 @@ func owner(info fs.FileInfo) int {
 }
 
 // Secret returns the content of secrets/NAME, which it first fills from generate if it is missing.
-// Processes that race to create it all get the same content.
 func (d Dir) Secret(name string, generate func() []byte) ([]byte, error) {
 	folder, err := d.Private(secretFolder)
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(folder, name)
-	if secret, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
-		return secret, err
+	return CreateOnce(filepath.Join(folder, name), generate)
+}
+
+// CreateOnce returns a file's content, having first made it, private and durable, if it was missing.
+// Processes that race to create it all get the same content.
+func CreateOnce(path string, generate func() []byte) ([]byte, error) {
+	if content, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
+		return content, err
 	}
-	err = place(path, generate(), func(draft *os.File) error {
+	err := place(path, generate(), func(draft *os.File) error {
 		if err := draft.Sync(); err != nil {
 			return err
 		}
-		return os.Link(draft.Name(), path)
+		if err := os.Link(draft.Name(), path); err != nil {
+			return err
+		}
+		return SyncFolder(filepath.Dir(path))
 	})
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	return os.ReadFile(path)
+}
+
+// SyncFolder makes the names in a folder durable.
+func SyncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Sync()
 }
 
 // place writes content to a private draft beside path and lets install give it its name, so that

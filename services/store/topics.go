@@ -14,10 +14,12 @@ type TopicTable struct {
 	Topic, Table string
 }
 
+// TopicsQuery is the SELECT behind Topics, for clients of the bus.
+const TopicsQuery = "SELECT topic, table_name FROM sqlbus_topics ORDER BY topic, id"
+
 // Topics lists every recorded topic's tables, by topic and then oldest first.
 func (s *Store) Topics(ctx context.Context) ([]TopicTable, error) {
-	topics, err := collect(ctx, s.db, func(t *TopicTable) []any { return []any{&t.Topic, &t.Table} },
-		"SELECT topic, table_name FROM sqlbus_topics ORDER BY topic, id")
+	topics, err := collect(ctx, s.db, func(t *TopicTable) []any { return []any{&t.Topic, &t.Table} }, TopicsQuery)
 	return topics, failed("list the topics", err)
 }
 

@@ -1,0 +1,43 @@
+// Package catalog finds the type of a writer's samples.
+package catalog
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
+	"github.com/sqlbusrt/sqlbusrt/netio/idl"
+	"github.com/sqlbusrt/sqlbusrt/netio/types"
+)
+
+// The type of rt-bench's and ddsperf's topics, which is known so that a test needs no configuration.
+const (
+	perfTopics = "DDSPerf"
+	perfType   = "KeyedSeq"
+	perfIDL    = "struct KeyedSeq { uint32 seq; @key uint32 keyval; sequence<octet> baggage; };"
+)
+
+// Catalog holds the types of the configured .idl files, by scoped name.
+type Catalog map[string]*types.Type
+
+// Load reads .idl files and folders of them.
+func Load(paths []string) (Catalog, error) { return idl.Load(paths) }
+
+// Layout returns the columns of a writer's type: the one that it announced, or else the one that the
+// configuration has under its name.
+func (c Catalog) Layout(topic, typeName, announced string) (*cdr.Layout, error) {
+	t := c[strings.TrimPrefix(typeName, "::")]
+	if announced == "" && t == nil && typeName == perfType && strings.HasPrefix(topic, perfTopics) {
+		announced = perfIDL
+	}
+	if announced != "" {
+		var err error
+		if t, err = idl.ParseAnnounced(announced); err != nil {
+			return nil, err
+		}
+	}
+	if t == nil {
+		return nil, fmt.Errorf("the type %s is unknown: list its .idl file under [record] idl", typeName)
+	}
+	return cdr.Flatten(t)
+}

@@ -1,0 +1,96 @@
+package discover
+
+import (
+	"log/slog"
+	"maps"
+	"time"
+
+	"github.com/sqlbusrt/sqlbusrt/configs"
+	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
+	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
+	"github.com/sqlbusrt/sqlbusrt/services/link"
+	"github.com/sqlbusrt/sqlbusrt/services/shard"
+)
+
+// A mirror outlasts its writers by this long, so that a sensor that restarts finds a reader waiting.
+const mirrorLinger = 10 * time.Minute
+
+type mirror struct {
+	reader *rtps.Local
+	usedAt time.Time
+}
+
+// mirrors keeps one reader for each class of writer. It runs with the bus locked.
+type mirrors struct {
+	config      configs.Record
+	site        wire.Site
+	folder      shard.Folder
+	participant *rtps.Participant
+	send        func(link.Match)
+
+	byClass map[rtps.Class]*mirror
+	// undescribed holds the streams whose description could not be stored yet, say for a full disk.
+	undescribed []shard.Stream
+}
+
+func recordable(remote *rtps.Remote) bool {
+	return remote.Writer && remote.GUID.Entity.User() && !remote.Traits.Has(wire.Internal) && !sqlwire.IsOwnTopic(remote.Topic)
+}
+
+func (m *mirrors) onRemote(remote *rtps.Remote, present bool) {
+	class := rtps.ClassOf(remote.Endpoint)
+	if !present || !recordable(remote) || m.byClass[class] != nil {
+		return
+	}
+	reader, options := rtps.MirrorOf(remote.Endpoint)
+	reader.Traits, reader.Site = reader.Traits|wire.Recorder, m.site
+	if m.config.IsLossless(reader.Topic) {
+		reader.Traits |= wire.Lossless
+	}
+	m.byClass[class] = &mirror{usedAt: time.Now(), reader: m.participant.AddReader(reader, options, func(writer *rtps.Remote, l rtps.Link) func() {
+		return m.connect(reader, writer, l)
+	})}
+}
+
+// connect tells ingest of a match. A foreign writer may suit several mirrors and expects an answer from each,
+// but only the one of its own class records it.
+func (m *mirrors) connect(reader *wire.Endpoint, writer *rtps.Remote, l rtps.Link) (disconnect func()) {
+	match := link.Match{
+		Writer: l.Writer, Reader: l.Reader, IP: l.Addr.Addr().As4(), Port: l.Addr.Port(), Reliable: l.Reliable,
+		Lossless: (reader.Traits | writer.Traits).Has(wire.Lossless), Native: writer.Traits.Has(wire.Native),
+	}
+	if rtps.ClassOf(reader) == rtps.ClassOf(writer.Endpoint) {
+		stream := shard.Stream{Topic: writer.Topic, TypeName: writer.TypeName, IDL: writer.IDL}
+		if match.Stream = stream.ID(); !m.describe(stream) {
+			m.undescribed = append(m.undescribed, stream)
+		}
+	}
+	m.send(match)
+	return func() { m.send(link.Match{Writer: l.Writer, Reader: l.Reader, Ended: true}) }
+}
+
+func (m *mirrors) describe(stream shard.Stream) bool {
+	err := m.folder.Describe(stream)
+	if err != nil {
+		slog.Error("cannot store a topic's description; its samples wait in the ring", "topic", stream.Topic, "error", err)
+	}
+	return err == nil
+}
+
+// tend retries what failed, and removes the mirrors that have long had no writer.
+func (m *mirrors) tend(now time.Time) {
+	for len(m.undescribed) > 0 && m.describe(m.undescribed[0]) {
+		m.undescribed = m.undescribed[1:]
+	}
+	maps.DeleteFunc(m.byClass, func(_ rtps.Class, mirror *mirror) bool {
+		if mirror.reader.Matches() > 0 {
+			mirror.usedAt = now
+		}
+		idle := now.Sub(mirror.usedAt) > mirrorLinger
+		if idle {
+			m.participant.Remove(mirror.reader)
+		}
+		return idle
+	})
+}

@@ -1,0 +1,98 @@
+// Package insert moves samples from the journal into their tables.
+//
+//	extent from the journal ─▶ read a batch ─▶ rows, gaps and position in one transaction ─▶ commit to the journal
+//
+// Each shard has a goroutine, and a few of them load at a time.
+package insert
+
+import (
+	"context"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sqlbusrt/sqlbusrt/services/catalog"
+	"github.com/sqlbusrt/sqlbusrt/services/link"
+	"github.com/sqlbusrt/sqlbusrt/services/service"
+	"github.com/sqlbusrt/sqlbusrt/services/shard"
+	"github.com/sqlbusrt/sqlbusrt/services/store"
+)
+
+const (
+	parallelLoads = 4
+	// What a stopping insert has not stored by then stays in the journal for the next start.
+	drainLimit = 20 * time.Second
+)
+
+type inserter struct {
+	store   *store.Store
+	folder  shard.Folder
+	types   catalog.Catalog
+	batches chan *shard.Batch // one for each load that may run
+	journal atomic.Pointer[net.UnixConn]
+}
+
+// Run serves until ctx ends, and then stores what is durable.
+func Run(ctx context.Context, s *service.Service) (err error) {
+	in := &inserter{batches: make(chan *shard.Batch, parallelLoads)}
+	for range parallelLoads {
+		in.batches <- new(shard.Batch)
+	}
+	if in.types, err = catalog.Load(s.Config.Record.IDL); err != nil {
+		return err
+	}
+	if in.folder, err = shard.OpenFolder(s.Dir); err != nil {
+		return err
+	}
+	if in.store, err = store.Open(ctx, service.Target(s.Config)); err != nil {
+		return err
+	}
+	defer in.store.Close()
+	if err := s.EnterRealTime(s.Config.RT.Insert); err != nil {
+		return err
+	}
+	if err := s.Ready(); err != nil {
+		return err
+	}
+	draining, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	context.AfterFunc(ctx, func() { time.AfterFunc(drainLimit, stop) })
+	in.follow(ctx, draining, s)
+	return nil
+}
+
+// follow gives each extent to its shard's loader, across restarts of the journal.
+func (in *inserter) follow(ctx, draining context.Context, s *service.Service) {
+	loaders := map[uint64]*loader{}
+	var running sync.WaitGroup
+	for ctx.Err() == nil {
+		conn, err := link.Dial(ctx, s.Dir, link.Network, link.Extents)
+		if err != nil {
+			break
+		}
+		in.journal.Store(conn)
+		// Extents that have already arrived can still be read after this.
+		release := context.AfterFunc(ctx, func() { _ = conn.CloseRead() })
+		link.Each(conn, func(extents []link.Extent) {
+			for _, extent := range extents {
+				l := loaders[extent.Shard]
+				if l == nil {
+					l = newLoader(in, extent.Shard)
+					loaders[extent.Shard] = l
+					running.Go(func() { l.run(draining) })
+				}
+				l.extend(extent.End)
+			}
+		})
+		release()
+		_ = conn.Close()
+	}
+	for _, l := range loaders {
+		l.finish()
+	}
+	running.Wait()
+}
+
+// report tells the journal. One that is away is told when it asks again.
+func (in *inserter) report(c link.Commit) { _ = link.Send(in.journal.Load(), c) }
