@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/bus"
+	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
+	"github.com/sqlbusrt/sqlbusrt/netio/types"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
+	"github.com/sqlbusrt/sqlbusrt/services/cli"
+	"github.com/sqlbusrt/sqlbusrt/services/samplefile"
+)
+
+const progressEvery = 1 << 14 // rows
+
+func pubCommand(flags *cli.Flags) *cobra.Command {
+	c := &cobra.Command{
+		Use: "pub TOPIC [FILE]", Short: "Publish CSV or JSON Lines, and wait until it is recorded", Args: cli.Args(1, 2),
+		Example: "  sqlbus pub machine temperatures.csv\n  ./sensor.py | sqlbus pub wind --key probe",
+	}
+	var options samplefile.Options
+	c.Flags().StringArrayVar(&options.Keys, "key", nil, "a `column` that is part of the key; may be repeated")
+	c.Flags().StringVar(&options.Time, "time", "", "the `column` with the source time, or none (default: the first that holds written times)")
+	c.Flags().StringVar(&options.TimeFormat, "time-format", "", "the `order` of dates (dmy, mdy, ymd) or the unit of numbers (s, ms, us, ns), where the file leaves doubt")
+	c.Flags().StringVar(&options.Decimal, "decimal", "", "the decimal `mark` (point, comma), where the file leaves doubt")
+	rate := c.Flags().Float64("rate", 0, "rows a second (default: as fast as they are taken)")
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if *rate < 0 || math.IsNaN(*rate) {
+			return fmt.Errorf("--rate %v: it must be positive", *rate)
+		}
+		p := &publisher{spec: bus.Spec{Topic: args[0], Traits: wire.Lossless}, rate: *rate}
+		config, err := flags.Config()
+		if err := errors.Join(err, p.spec.Check()); err != nil {
+			return err
+		}
+		file, name := os.Stdin, "standard input"
+		if len(args) == 2 && args[1] != "-" {
+			if file, err = os.Open(args[1]); err != nil {
+				return err
+			}
+			defer file.Close()
+			name = args[1]
+		}
+		if p.bus, err = bus.Join(c.Context(), config, bus.Options{}); err != nil {
+			return err
+		}
+		defer p.bus.Close()
+		rows, err := samplefile.NewReader(cli.Input(c.Context(), file), name, options)
+		if err != nil {
+			return err
+		}
+		return p.publishAll(c.Context(), rows, progressBar(file))
+	}
+	return c
+}
+
+// progressBar is silent unless a person is watching a file of known size.
+func progressBar(file *os.File) *progressbar.ProgressBar {
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && term.IsTerminal(int(os.Stderr.Fd())) {
+		return progressbar.NewOptions64(info.Size(), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowBytes(true),
+			progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))
+	}
+	return progressbar.NewOptions64(math.MaxInt64, progressbar.OptionSetVisibility(false))
+}
+
+// publisher writes rows losslessly, with a new writer whenever their type changes.
+type publisher struct {
+	bus  *bus.Bus
+	spec bus.Spec
+	rate float64
+
+	writer  *bus.Writer
+	layout  *cdr.Layout
+	payload []byte
+
+	started  time.Time
+	written  int64
+	recorded int64 // by the writers before this one
+}
+
+func (p *publisher) publishAll(ctx context.Context, rows *samplefile.Reader, progress *progressbar.ProgressBar) error {
+	var err error
+	for err == nil {
+		var row samplefile.Row
+		if row, err = rows.Next(); err == nil {
+			err = p.publish(ctx, &row)
+		}
+		if p.written%progressEvery == 0 {
+			_ = progress.Set64(rows.Offset()) // it only draws
+		}
+	}
+	_ = progress.Finish()
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	// What was read before a bad row or an interrupt is still recorded.
+	if flushErr := p.finishWriter(context.WithoutCancel(ctx), err); err == nil {
+		err = flushErr
+	}
+	if err != nil {
+		return fmt.Errorf("%w; %d rows were recorded", err, p.recorded)
+	}
+	fmt.Fprintf(os.Stderr, "recorded %d rows\n", p.recorded)
+	return nil
+}
+
+func (p *publisher) publish(ctx context.Context, row *samplefile.Row) (err error) {
+	if row.Type != p.spec.Type {
+		if err := p.startWriter(ctx, row.Type); err != nil {
+			return err
+		}
+	}
+	sourceTime := int64(bus.Now)
+	if !row.Time.IsZero() {
+		sourceTime, err = bus.SourceTime(row.Time)
+	}
+	if err == nil {
+		p.payload, err = p.layout.Append(p.payload[:0], row.Values)
+	}
+	if err == nil {
+		err = p.pace(ctx)
+	}
+	if err == nil {
+		err = p.writer.Write(ctx, sourceTime, p.payload)
+	}
+	if err != nil {
+		return fmt.Errorf("line %d: %w", row.Line, err)
+	}
+	p.written++
+	return nil
+}
+
+func (p *publisher) pace(ctx context.Context) error {
+	if p.written == 0 {
+		p.started = time.Now()
+	}
+	if p.rate > 0 {
+		if early := time.Duration(float64(p.written)/p.rate*1e9) - time.Since(p.started); early > 0 {
+			select {
+			case <-ctx.Done():
+			case <-time.After(early):
+			}
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (p *publisher) startWriter(ctx context.Context, t *types.Type) (err error) {
+	if err := p.finishWriter(ctx, nil); err != nil {
+		return err
+	}
+	p.spec.Type = t
+	if p.layout, err = cdr.Flatten(t); err != nil {
+		return err
+	}
+	if p.writer, err = p.bus.NewWriter(p.spec); err != nil {
+		return err
+	}
+	return p.bus.Settle(ctx)
+}
+
+// finishWriter waits for the writer's rows, unless the cause of its end says that waiting is in vain.
+func (p *publisher) finishWriter(ctx context.Context, cause error) (err error) {
+	if p.writer == nil {
+		return nil
+	}
+	if !errors.Is(cause, bus.ErrNoRecorder) && !errors.Is(cause, bus.ErrBlocked) {
+		err = p.writer.FlushVisible(ctx)
+	}
+	durable, visible := p.writer.Recorded()
+	if p.recorded += durable; err == nil && cause == nil && visible < durable {
+		fmt.Fprintln(os.Stderr, "the rows are durable but not in their table yet; `sqlbus status` says why")
+	}
+	p.writer.Close()
+	p.writer = nil
+	return err
+}

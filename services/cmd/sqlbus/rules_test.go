@@ -1,0 +1,140 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/sqlbusrt/sqlbusrt"
+	"github.com/sqlbusrt/sqlbusrt/services/rigtest"
+	"github.com/sqlbusrt/sqlbusrt/services/service"
+)
+
+type numbered struct {
+	N       int64
+	Padding []byte
+}
+
+// counter writes samples that carry their own sequence number.
+type counter struct {
+	*sqlbusrt.Writer[numbered]
+	rig     *rigtest.Rig
+	written int64
+}
+
+func newCounter(rig *rigtest.Rig, options ...sqlbusrt.Option) *counter {
+	w, err := sqlbusrt.NewWriter[numbered](rig.Connect(), "counted", options...)
+	rig.Must(err)
+	return &counter{Writer: w, rig: rig}
+}
+
+func (c *counter) write(count, padding int) {
+	c.rig.T.Helper()
+	for range count {
+		c.written++
+		c.rig.Must(c.Write(numbered{c.written, make([]byte, padding)}))
+	}
+}
+
+// expectAccounted checks that each number is stored once or counted, and which causes there are.
+func (c *counter) expectAccounted(causes string) {
+	c.rig.T.Helper()
+	c.rig.Eventually("every number in a table", func() bool {
+		_ = c.FlushVisible(c.rig.T.Context()) // the tables are the judge
+		return c.rig.Query("SELECT count(*) + (SELECT coalesce(sum(count), 0) FROM sqlbus_gaps) FROM counted") == fmt.Sprint(c.written)
+	})
+	c.rig.Expect("SELECT count(*) - count(DISTINCT n), sum(n <> _seq) FROM counted", "0,0")
+	c.rig.Expect("SELECT count(*) FROM counted JOIN sqlbus_gaps ON _seq BETWEEN first_seq AND last_seq", "0")
+	c.rig.Expect("SELECT DISTINCT cause FROM sqlbus_gaps ORDER BY 1", causes)
+}
+
+func TestWriterThatWasThereFirstIsRecordedFromItsBacklog(t *testing.T) {
+	rig := rigtest.New(t)
+	c := newCounter(rig, sqlbusrt.Backlog(64<<10))
+	c.write(10000, 0)
+	rig.Up("")
+	if err := c.Flush(t.Context()); !errors.Is(err, sqlbusrt.ErrLost) {
+		t.Errorf("after an overflow Flush gave %v", err)
+	}
+	c.write(1, 0)
+	rig.Must(c.Flush(t.Context()))
+	c.expectAccounted("before_match")
+}
+
+func TestNothingIsLostOrRepeatedWhenAServiceIsKilled(t *testing.T) {
+	rig := rigtest.New(t)
+	rig.Up("")
+	c := newCounter(rig)
+	for _, name := range []string{service.Ingest, service.Journal, service.Insert, service.Discover, service.Database, service.Ingest} {
+		c.write(10000, 16)
+		rig.Signal(name, syscall.SIGKILL)
+		c.write(10000, 16)
+		rig.Must(c.Flush(t.Context()))
+	}
+	rig.Eventually("health", func() bool { return rig.Start("sqlbus", "status").Wait() == nil })
+	c.expectAccounted("")
+}
+
+func TestFlushedSamplesSurviveTheDeathOfEverything(t *testing.T) {
+	rig := rigtest.New(t)
+	up := rig.Up("")
+	rig.Signal(service.Insert, syscall.SIGSTOP)
+	c := newCounter(rig)
+	c.write(5000, 0)
+	rig.Must(c.Flush(t.Context()))
+	up.Signal(syscall.SIGKILL)
+	for _, name := range []string{service.Database, service.Ingest, service.Journal, service.Insert, service.Discover, service.Worker, service.Query} {
+		rig.Eventually(name+" ending with its supervisor", func() bool { return rig.PID(name) == 0 })
+	}
+	rig.Up("")
+	c.expectAccounted("")
+}
+
+func TestStalledJournalSlowsNoWriterAndTheLossIsCounted(t *testing.T) {
+	rig := rigtest.New(t)
+	rig.Up("[ingest]\nring = '1MiB'\n")
+	c := newCounter(rig)
+	c.write(1, 0)
+	rig.Must(c.Flush(t.Context()))
+	rig.Signal(service.Journal, syscall.SIGSTOP)
+	for range 40 { // four rings' worth, at a pace that ingest can follow
+		c.write(100, 1000)
+		time.Sleep(5 * time.Millisecond)
+	}
+	rig.Signal(service.Journal, syscall.SIGCONT)
+	if err := c.Flush(t.Context()); !errors.Is(err, sqlbusrt.ErrLost) {
+		t.Errorf("Flush gave %v", err)
+	}
+	c.expectAccounted("overflow")
+	if status := rig.Run("sqlbus", "status", "topics"); !strings.Contains(status, "overflow:") {
+		t.Errorf("status:\n%s", status)
+	}
+}
+
+func TestLosslessTopicWaitsForAStalledJournal(t *testing.T) {
+	rig := rigtest.New(t)
+	rig.Up("[ingest]\nring = '1MiB'\n[record]\nlossless = ['count*']\n")
+	c := newCounter(rig, sqlbusrt.Backlog(1<<20))
+	c.write(1, 0)
+	rig.Must(c.Flush(t.Context()))
+	rig.Signal(service.Journal, syscall.SIGSTOP)
+	journal := rig.PID(service.Journal)
+	time.AfterFunc(500*time.Millisecond, func() { _ = syscall.Kill(journal, syscall.SIGCONT) })
+	c.write(10000, 1000)
+	rig.Must(c.Flush(t.Context()))
+	c.expectAccounted("")
+}
+
+func TestPubEndsOnceDurableWhileTheTableRefusesRows(t *testing.T) {
+	rig := rigtest.New(t)
+	rig.Up("")
+	rig.Pipe(numberedRows(2), "sqlbus", "pub", "t")
+	rig.Run("sqlbus", "sql", "CREATE TRIGGER refuse BEFORE INSERT ON t FOR EACH ROW SIGNAL SQLSTATE '45000'")
+	rig.Pipe(numberedRows(3), "sqlbus", "pub", "t")
+	rig.Refuses([]string{"sqlbus", "status"}, `cannot store "t"`)
+	rig.Run("sqlbus", "sql", "DROP TRIGGER refuse")
+	rig.Eventually("the rows", func() bool { return rig.Query("SELECT count(*) FROM t") == "5" })
+}

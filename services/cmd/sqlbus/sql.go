@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sqlbusrt/sqlbusrt/configs"
+	"github.com/sqlbusrt/sqlbusrt/services/cli"
+	"github.com/sqlbusrt/sqlbusrt/services/render"
+	"github.com/sqlbusrt/sqlbusrt/services/service"
+	"github.com/sqlbusrt/sqlbusrt/services/state"
+	"github.com/sqlbusrt/sqlbusrt/services/store"
+)
+
+func sqlCommand(flags *cli.Flags) *cobra.Command {
+	c := &cobra.Command{
+		Use: "sql [STATEMENT]", Short: "Run any SQL as the database's administrator", Args: cli.Args(0, 1),
+		Long: "Run any SQL as the database's administrator, through the state folder.\n\n" +
+			"Without STATEMENT it reads standard input, where a statement ends with the line that ends in \";\".\n" +
+			"A line \"DELIMITER //\" changes that ending, for the bodies of triggers.",
+		Example: "  sqlbus sql 'CREATE INDEX by_probe ON temperature (probe, _time)'\n  sqlbus sql < setup.sql",
+	}
+	format := cli.FormatFlag(c)
+	c.RunE = func(c *cobra.Command, args []string) error {
+		config, err := flags.Config()
+		if err != nil {
+			return err
+		}
+		db, err := openStore(c.Context(), config)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		session, err := db.Admin(c.Context())
+		if err != nil {
+			return err
+		}
+		defer session.Close()
+		run := func(statement string) error {
+			return runStatement(c.Context(), session, statement, &printer{w: c.OutOrStdout(), format: *format})
+		}
+		if len(args) == 1 {
+			return run(args[0])
+		}
+		return runScript(cli.Input(c.Context(), os.Stdin), term.IsTerminal(int(os.Stdin.Fd())), run)
+	}
+	return c
+}
+
+// openStore connects to the recorder's database as its administrator.
+func openStore(ctx context.Context, config *configs.Config) (*store.Store, error) {
+	if config.Database.DSN == "" {
+		if running, err := state.Dir(config.Dir).Holder(service.Database, nil); err != nil || !running {
+			return nil, errors.Join(err, fmt.Errorf("no database is running in %s: start `sqlbus up` with that folder", config.Dir))
+		}
+	}
+	return store.Open(ctx, service.Target(config))
+}
+
+// printer prints a statement's rows, if it has any.
+type printer struct {
+	w      io.Writer
+	format render.Format
+	out    *render.Writer
+}
+
+func (p *printer) Columns(columns []store.Column) error {
+	var err error
+	if p.out != nil { // a procedure can give several results
+		err = p.out.Close()
+	}
+	var described []render.Column
+	for _, column := range columns {
+		described = append(described, databaseColumn(column.Name, column.Type))
+	}
+	p.out = render.New(p.w, p.format, described)
+	return err
+}
+
+func (p *printer) Row(cells [][]byte) error { return p.out.Row(cells) }
+
+func runStatement(ctx context.Context, session *store.Session, statement string, p *printer) error {
+	affected, err := session.Run(ctx, statement, p)
+	if p.out != nil {
+		return errors.Join(err, p.out.Close())
+	}
+	if err == nil {
+		fmt.Fprintf(os.Stderr, "ok, %d rows changed\n", affected)
+	}
+	return err
+}
+
+// runScript stops at the first error, unless somebody is typing.
+func runScript(input io.Reader, typing bool, run func(string) error) error {
+	delimiter, statement := ";", ""
+	lines := bufio.NewReader(cli.WithoutBOM(input))
+	for number := 1; ; number++ {
+		if typing {
+			fmt.Fprint(os.Stderr, map[bool]string{true: "sql> ", false: "  -> "}[statement == ""])
+		}
+		line, readErr := lines.ReadString('\n')
+		if readErr != nil && !errors.Is(readErr, io.EOF) {
+			return readErr
+		}
+		words := strings.Fields(line)
+		switch {
+		case statement != "":
+			statement += line
+		case len(words) == 2 && strings.EqualFold(words[0], "DELIMITER"):
+			delimiter = words[1]
+		case len(words) > 0 && words[0] != "--" && words[0][0] != '#':
+			statement = line
+		}
+		if text, ended := strings.CutSuffix(strings.TrimSpace(statement), delimiter); ended || readErr != nil && text != "" {
+			statement = ""
+			if err := run(text); err != nil && typing {
+				fmt.Fprintln(os.Stderr, render.Printable(err.Error()))
+			} else if err != nil {
+				return fmt.Errorf("line %d: %w", number, err)
+			}
+		}
+		if readErr != nil {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sqlbusrt/sqlbusrt/configs"
+	"github.com/sqlbusrt/sqlbusrt/services/cli"
+	"github.com/sqlbusrt/sqlbusrt/services/journal"
+	"github.com/sqlbusrt/sqlbusrt/services/render"
+	"github.com/sqlbusrt/sqlbusrt/services/service"
+	"github.com/sqlbusrt/sqlbusrt/services/state"
+	"github.com/sqlbusrt/sqlbusrt/services/store"
+)
+
+const statusLimit = 5 * time.Second
+
+func statusCommand(flags *cli.Flags) *cobra.Command {
+	c := &cobra.Command{
+		Use: "status [services|topics]", Short: "Show the recorder's health, lag and loss; fail if it is unhealthy",
+		Long: "Show the recorder's health, lag and loss, and fail if it is unhealthy.\n\n" +
+			"It lists services and then topics. CSV has room for one list, which is that of services unless you name the other.",
+		Args: cobra.MatchAll(cli.Args(0, 1), cobra.OnlyValidArgs), ValidArgs: []string{"services", "topics"},
+		Example: "  sqlbus status\n  sqlbus status topics --format jsonl",
+	}
+	format := cli.FormatFlag(c)
+	c.RunE = func(c *cobra.Command, lists []string) error {
+		config, err := flags.Config()
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(c.Context(), statusLimit)
+		defer cancel()
+		s, err := readStatus(ctx, config)
+		if err != nil {
+			return err
+		}
+		if len(lists) == 0 && format.String() == "csv" {
+			lists = []string{"services"}
+		}
+		w := c.OutOrStdout()
+		if !slices.Contains(lists, "topics") {
+			err = s.printServices(w, *format)
+		}
+		if len(lists) == 0 && format.String() == "table" {
+			fmt.Fprintln(w)
+		}
+		if !slices.Contains(lists, "services") {
+			err = errors.Join(err, s.printTopics(w, *format))
+		}
+		if len(s.problems) > 0 {
+			err = errors.Join(err, errors.New("unhealthy: "+strings.Join(s.problems, "; ")))
+		}
+		return err
+	}
+	return c
+}
+
+type status struct {
+	names    []string
+	services map[string]*service.Info // those that are ready
+	journal  journal.Report
+	losses   []store.Loss
+	tables   []store.TopicTable
+	problems []string
+}
+
+func readStatus(ctx context.Context, config *configs.Config) (*status, error) {
+	dir := state.Dir(config.Dir)
+	s := &status{names: service.Names(config), services: map[string]*service.Info{}}
+	for _, name := range s.names {
+		var info service.Info
+		if _, err := dir.Holder(name, &info); err != nil {
+			return nil, err
+		}
+		if info.PID != 0 {
+			s.services[name] = &info
+		} else {
+			s.problems = append(s.problems, name+" is not running")
+		}
+	}
+	if len(s.services) == 0 {
+		return nil, fmt.Errorf("nothing is running in %s: start `sqlbus up` with that folder", dir)
+	}
+	if report, err := journal.Ask(ctx, dir); err != nil {
+		s.problems = append(s.problems, "the journal does not answer")
+	} else if s.journal = *report; report.Fault != "" {
+		s.problems = append(s.problems, report.Fault)
+	}
+	for _, topic := range slices.Sorted(maps.Keys(s.journal.Topics)) {
+		if s.journal.Topics[topic].Stuck {
+			s.problems = append(s.problems, fmt.Sprintf("insert cannot store %q, and its log says why", topic))
+		}
+	}
+	if err := s.readDatabase(ctx, config); err != nil {
+		s.problems = append(s.problems, err.Error())
+	}
+	return s, nil
+}
+
+func (s *status) readDatabase(ctx context.Context, config *configs.Config) error {
+	db, err := store.Open(ctx, service.Target(config))
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if s.tables, err = db.Topics(ctx); err == nil {
+		s.losses, err = db.Losses(ctx)
+	}
+	return err
+}
+
+func (s *status) printServices(w io.Writer, format render.Format) error {
+	out := newListing(w, format, "service", "state", "#pid", "policy", "#priority", "cpus", "?memory_locked", "interface", "port", "stamp")
+	for _, name := range s.names {
+		info := s.services[name]
+		switch {
+		case info == nil:
+			out.row(name, "down", "", "", "", "", "", "", "", "")
+		case info.Grant == nil:
+			out.row(name, "up", info.PID, "normal", 0, "any", false, "", "", "")
+		default:
+			g := info.Grant
+			cpus := strings.ReplaceAll(strings.Trim(fmt.Sprint(g.CPUs), "[]"), " ", ",")
+			out.row(name, "up", info.PID, g.Policy, g.Priority, cpus, g.MemoryLocked, info.Interface, info.Port, s.stamp(info))
+		}
+	}
+	return out.close()
+}
+
+// stamp names the sources that samples' stamps really had, or before the first sample the one expected.
+func (s *status) stamp(info *service.Info) string {
+	if info.Stamp == "" || len(s.journal.Stamps) == 0 {
+		return info.Stamp
+	}
+	return strings.Join(slices.Sorted(maps.Keys(s.journal.Stamps)), "+")
+}
+
+func (s *status) printTopics(w io.Writer, format render.Format) error {
+	tables, lost, causes := map[string][]string{}, map[string]int64{}, map[string][]string{}
+	for _, t := range s.tables {
+		tables[t.Topic] = append(tables[t.Topic], t.Table)
+	}
+	for _, loss := range s.losses {
+		lost[loss.Topic] += loss.Count
+		causes[loss.Topic] = append(causes[loss.Topic], fmt.Sprintf("%s:%d", loss.Cause, loss.Count))
+	}
+	out := newListing(w, format, "topic", "table", "#received", "#lag_bytes", "#lost", "causes")
+	for _, topic := range slices.Sorted(maps.Keys(s.journal.Topics)) {
+		report := s.journal.Topics[topic]
+		out.row(topic, strings.Join(tables[topic], " "), report.Samples, report.Backlog, lost[topic], strings.Join(causes[topic], " "))
+	}
+	return out.close()
+}
