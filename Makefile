@@ -1,0 +1,37 @@
+export CGO_ENABLED := 0
+
+LINT_VERSION := v2.15.0
+LINT := .cache/golangci-lint-$(LINT_VERSION)
+# Property tests draw the same cases on every run; `make test SEED=7` draws others.
+SEED := 1
+
+.PHONY: build run test lint bench clean
+
+build:
+	go build -o bin/ ./services/cmd/sqlbus ./bench/cmd/rt-bench
+
+run: build
+	@.ci/install database
+	go build -o .cache/examples/ ./services/examples/...
+	@services/examples/tour.sh bin/sqlbus .cache/examples
+
+# One package at a time: the tests of one would starve those of another under SCHED_FIFO.
+test:
+	@.ci/install database peers
+	RAPID_SEED=$(SEED) RAPID_NOFAILFILE=1 go test -count=1 -p 1 ./...
+
+lint: $(LINT)
+	go vet ./...
+	$(LINT) run ./...
+
+# The figures of docs/performance.md. It needs root, for network namespaces, and an idle machine.
+bench:
+	@.ci/install database peers
+	go test ./bench -run '^$$' -bench . -benchtime 1x -timeout 30m
+
+clean:
+	rm -rf bin dist .cache
+
+$(LINT):
+	GOBIN=$(CURDIR)/.cache go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv .cache/golangci-lint $@
