@@ -154,8 +154,9 @@ func (r *reader) scalar(t *types.Type, v *Value) {
 	case types.Float64:
 		v.Float = math.Float64frombits(r.unsigned(8))
 	case types.Time:
-		v.Int = r.signed(8)
-		v.Null = v.Int == zeroTime
+		if v.Int = r.signed(8); v.Int == zeroTime {
+			*v = Value{Null: true}
+		}
 	default:
 		v.Int = r.signed(t.Kind.Size())
 	}
