@@ -1,6 +1,7 @@
 package samplefile
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,8 @@ import (
 // enoughText is how many cells of plain text show that a column is meant to be text.
 const enoughText = 16
 
+var numberWithUnit = regexp.MustCompile(`^[-+<>$€£]?\d+([.,]\d+)? ?[^\d\s]{1,4}$`)
+
 // column is what the cells so far say about one column.
 type column struct {
 	header, name string
@@ -19,7 +22,7 @@ type column struct {
 	offset       time.Duration // of times without a zone, where the header gives one
 
 	evidence
-	values, texts int     // cells that have some reading, and cells that have none
+	values, texts int     // cells that look like data, and cells of plain text
 	doubt         example // a cell that the possible readings disagree on
 	spoiler       example // the cell that made the column text
 	warned        bool
@@ -63,7 +66,7 @@ func (c *column) examine(value cell, line int) {
 	if possible == 0 && c.possible != 0 {
 		c.spoiler = example{line, strings.Clone(value.text)}
 	}
-	if possible != 0 || c.possible == 0 && !value.quoted && isValue(value.text) {
+	if possible != 0 || c.possible == 0 && !value.quoted && looksMeasured(value.text) {
 		c.values++
 	} else {
 		c.texts++
@@ -74,6 +77,9 @@ func (c *column) examine(value cell, line int) {
 	}
 	c.possible, c.filled = possible, true
 }
+
+// looksMeasured reports whether text is a value, or a number with a sign or a short unit stuck to it.
+func looksMeasured(text string) bool { return isValue(text) || numberWithUnit.MatchString(text) }
 
 // choose settles on a reading, given the conventions that other columns have proved. Once a choice has
 // affected a value it is kept, since rows from a pipe may have been published under it.

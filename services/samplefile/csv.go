@@ -94,8 +94,8 @@ func (r *csvRecords) next() ([]cell, int, error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		// Files that were joined end to end repeat their header.
 		fields = r.layout.rejoinTimes(fields)
+		// Files that were joined end to end repeat their header.
 		if used := trimEmpty(fields); len(used) == 0 || len(used) > 1 && slices.Equal(used, r.layout.header) {
 			continue
 		}
@@ -111,10 +111,10 @@ func (r *csvRecords) next() ([]cell, int, error) {
 	}
 }
 
-// isComment tells a comment from a row whose first cell merely starts like one, such as #ff0000.
+// isComment tells a comment from a row whose first cell merely starts like one, such as # or #ff0000.
 func isComment(line []byte, separator rune, width int) bool {
 	text, marked := commentText(line)
-	if !marked {
+	if !marked || separator != ' ' && bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte{byte(separator)}) {
 		return false
 	}
 	return len(text) == 0 || text[0] == ' ' || text[0] == '#' || bytes.Count(text, []byte{byte(separator)})+1 < width

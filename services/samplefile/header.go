@@ -49,8 +49,10 @@ func findHeader(rows []sampleRow, separator rune) *csvLayout {
 func isTitle(row sampleRow, below []sampleRow) bool {
 	next, used := below[0], trimEmpty(row.fields)
 	switch {
-	case row.startsWithValue() || next.startsWithValue():
+	case row.startsWithValue():
 		return false
+	case next.startsWithValue():
+		return len(used) == 1 && usualWidth(below) > 1 && !slices.ContainsFunc(below, func(r sampleRow) bool { return r.oneValue && len(r.fields) > 1 })
 	case len(used) < usualWidth(below):
 		return true
 	case len(used) > 1 && slices.Contains(used[1:], ""):
@@ -85,8 +87,8 @@ func looksLikeData(row sampleRow, below []sampleRow) bool {
 	return row.hasValue() && len(below) > 0 && slices.EqualFunc(row.fields, below[0].fields, sameKind)
 }
 
-// isUnits asks for a unit above most of the numbers below, and nothing but units above the other cells
-// that are text there, so that no row of data is taken for one.
+// isUnits asks for units above most of the values below, and for no other text above text, so that a row
+// of data is not taken for one.
 func isUnits(row sampleRow, below []sampleRow) bool {
 	if row.hasValue() {
 		return false

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/types"
@@ -44,11 +45,10 @@ func (r *jsonRecords) next() ([]cell, int, error) {
 		if err != nil {
 			return nil, 0, errorOn(r.lines.number, "%s: %v", shown(string(line)), err)
 		}
-		for _, given := range r.named {
-			if given {
-				return r.cells, r.lines.number, nil
-			}
+		if !slices.Contains(r.named, true) {
+			return nil, 0, errorOn(r.lines.number, "%s has no values; remove the line", shown(string(line)))
 		}
+		return r.cells, r.lines.number, nil
 	}
 }
 

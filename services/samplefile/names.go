@@ -14,7 +14,7 @@ import (
 
 var (
 	bracketed  = regexp.MustCompile(`\([^)]*\)|\[[^\]]*\]`)
-	zoneInName = regexp.MustCompile(`\b(?:GMT|UTC) ?[+-]\d\d?(?::?\d\d)?\b`)
+	zoneInName = regexp.MustCompile(`(?i)\b(?:GMT|UTC) ?[+-]\d\d?(?::?\d\d)?\b`)
 	symbolWord = regexp.MustCompile(`^\p{Ll}\p{Lu}\p{Ll}?$`) // such as pH and kPa
 )
 
@@ -41,7 +41,8 @@ func fullName(header string) string {
 
 // shortName leaves out a zone and what is in brackets, which is usually a unit.
 func shortName(header string) string {
-	return cmp.Or(fullName(bracketed.ReplaceAllString(zoneInName.ReplaceAllString(header, " "), " ")), fullName(header))
+	short := zoneInName.ReplaceAllString(norm.NFKC.String(header), " ")
+	return cmp.Or(fullName(bracketed.ReplaceAllString(short, " ")), fullName(header))
 }
 
 // headerNames keeps the brackets of headers that differ in nothing else.

@@ -34,6 +34,7 @@ type sampleRow struct {
 	fields    []string
 	line, end int
 	comment   []string // the cells of the comment just above it, which may be the header
+	oneValue  bool     // the line may be a single value, such as 1,5
 	err       error
 }
 
@@ -118,6 +119,7 @@ func sampleRows(head []byte, separator rune) []sampleRow {
 		if row.fields, row.err = s.split(line); row.err != nil {
 			row.fields = splitPlainly(text, separator)
 		}
+		row.oneValue = separator == ' ' || isValue(text)
 		row.fields, row.end = slices.Clone(row.fields), s.lines.number
 		if len(trimEmpty(row.fields)) > 0 && !separatorLine.MatchString(text) {
 			rows = append(rows, row)

@@ -18,7 +18,10 @@ const (
 	maxColumns  = 10000
 )
 
-var summaryWords = []string{"total", "totals", "sum", "average", "mean"}
+var (
+	summaryWords = []string{"total", "totals", "sum", "average", "mean"}
+	timeNames    = []string{"time", "timestamp", "time_stamp", "date", "datetime", "date_time", "epoch"}
+)
 
 // table infers a type from rows of cells, and converts them.
 type table struct {
@@ -57,7 +60,7 @@ func (t *table) add(header, name string) error {
 		return fmt.Errorf("there are more than %d columns; split them over several topics", maxColumns)
 	}
 	c := &column{header: header, name: t.uniqueName(name), evidence: evidence{possible: t.open, hasEmpty: t.started}}
-	if offset, ok := parseZone(zoneInName.FindString(header)); ok {
+	if offset, ok := parseZone(strings.ToUpper(zoneInName.FindString(header))); ok {
 		c.offset = offset
 	}
 	t.columns, t.values, t.changed = append(t.columns, c), append(t.values, cdr.Value{}), true
@@ -78,7 +81,7 @@ func (t *table) examineAll(rows records) error {
 	}
 }
 
-// examine learns from a row. A row that it refuses has no effect on the type.
+// examine learns from a row, or refuses it.
 func (t *table) examine(cells []cell, line int) error {
 	if err := t.check(cells, line); err != nil {
 		return err
@@ -134,17 +137,30 @@ func (t *table) settle() error {
 		if err := c.choose(proved); err != nil {
 			return err
 		}
-		if c.spoiler.line > 0 && c.values >= c.texts && !c.warned {
-			c.warned = true
-			slog.Warn("a column is stored as text, to keep a value that does not fit its others",
-				"file", t.source, "line", c.spoiler.line, "column", c.name, "value", c.spoiler.text)
-		}
+		t.advise(c)
 		typ.Fields = append(typ.Fields, c.field())
 	}
 	if !reflect.DeepEqual(typ, t.typ) {
 		t.typ = typ
 	}
 	return nil
+}
+
+// advise says once where a column may not have become what its author meant.
+func (t *table) advise(c *column) {
+	switch {
+	case c.warned:
+		return
+	case c.spoiler.line > 0 && c.values >= c.texts:
+		slog.Warn("a column is stored as text, to keep a value as it is written; for a column of numbers, write plain numbers only",
+			"file", t.source, "line", c.spoiler.line, "column", c.name, "value", c.spoiler.text)
+	case t.stamp == nil && t.options.Time == "" && c.filled && slices.Contains(timeNames, c.name):
+		slog.Warn("a column holds no written dates, so rows get the time of publishing; for times since 1970, name it with --time",
+			"file", t.source, "column", c.name)
+	default:
+		return
+	}
+	c.warned = true
 }
 
 func (t *table) row(cells []cell, line int) (row Row, err error) {
