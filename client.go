@@ -47,7 +47,8 @@ type client struct {
 	// The rest is guarded by the bus's lock.
 	channel  *sqlwire.Channel    // nil before the first query
 	services map[string]*service // by instance
-	settled  bool                // nothing has changed since all services had time to answer
+	offers   int                 // how many have come
+	settled  int                 // how many had come when all services were last given time to answer
 	pending  map[uint64]*Rows
 }
 
@@ -84,6 +85,10 @@ func (c *client) onRemote(remote *rtps.Remote, present bool) {
 	if err != nil || remote.Topic != replies.Topic || !slices.Equal(remote.Partitions, replies.Partitions) {
 		return
 	}
+	session := sqlwire.Session{Key: c.bus.Key, Client: c.id(), Token: offer.Session}
+	if !session.Accepts(&offer, remote.GUID.Prefix) {
+		return
+	}
 	// A restarted service replaces its former self, whose lease may not have run out yet.
 	if old := c.services[offer.Instance]; old != nil && (present || old.writer == remote.GUID) {
 		delete(c.services, offer.Instance)
@@ -94,8 +99,8 @@ func (c *client) onRemote(remote *rtps.Remote, present bool) {
 		}
 	}
 	if present {
-		c.settled = false
-		c.services[offer.Instance] = &service{offer, sqlwire.Session{Key: c.bus.Key, Client: c.id(), Token: offer.Session}, remote.GUID}
+		c.offers++
+		c.services[offer.Instance] = &service{offer, session, remote.GUID}
 	}
 }
 
@@ -120,17 +125,16 @@ func (c *client) candidates() []*service {
 // overlooked.
 func (c *client) choose(ctx context.Context) (chosen *service, err error) {
 	var found []*service
-	var settled bool
+	var offers, settled int
 	err = c.bus.Await(ctx, serviceGrace, func() bool {
-		found, settled = c.candidates(), c.settled
+		found, offers, settled = c.candidates(), c.offers, c.settled
 		return len(found) > 0
 	})
-	if err == nil && !settled {
-		c.bus.Do(func(*rtps.Participant) { c.settled = true })
+	if err == nil && settled < offers {
 		if err := c.bus.Settle(ctx); err != nil {
-			c.bus.Do(func(*rtps.Participant) { c.settled = false })
 			return nil, err
 		}
+		c.bus.Do(func(*rtps.Participant) { c.settled = max(c.settled, offers) })
 		return c.choose(ctx)
 	}
 	switch {
@@ -198,6 +202,7 @@ func (c *client) start(ctx context.Context, request *sqlwire.Request) (*Rows, er
 		c.bus.Do(func(*rtps.Participant) { rows.end(err) })
 		return nil, err
 	}
+	rows.unwatch = context.AfterFunc(ctx, func() { rows.abandon(context.Cause(ctx)) })
 	return rows, nil
 }
 

@@ -34,6 +34,7 @@ type Rows struct {
 	client  *client
 	service *service
 	id      uint64
+	unwatch func() bool
 
 	columns []Column
 	rest    []byte // of the current chunk
@@ -98,7 +99,10 @@ func (r *Rows) end(err error) {
 func (r *Rows) fetch() bool {
 	var chunk *sqlwire.Reply
 	b := r.client.bus
-	if r.err = b.Await(r.ctx, bus.Forever, func() bool { return len(r.chunks) > 0 || r.ended }); r.err == nil {
+	if r.err = context.Cause(r.ctx); r.err == nil {
+		r.err = b.Await(r.ctx, bus.Forever, func() bool { return len(r.chunks) > 0 || r.ended })
+	}
+	if r.err == nil {
 		b.Do(func(*rtps.Participant) {
 			if len(r.chunks) > 0 {
 				chunk, r.chunks[0], r.chunks = r.chunks[0], nil, r.chunks[1:]
@@ -165,11 +169,17 @@ func (r *Rows) Err() error { return r.err }
 
 // Close stops the query if it is still running. Rows that were read to the end are closed already.
 func (r *Rows) Close() {
-	running := false
 	r.closed = true
+	r.unwatch()
+	r.abandon(ErrClosed)
+}
+
+// abandon ends the answer, unless all of it has come. Any goroutine may call it.
+func (r *Rows) abandon(cause error) {
+	running := false
 	r.client.bus.Do(func(*rtps.Participant) {
-		if running, r.chunks = !r.ended, nil; running {
-			r.end(nil)
+		if running = !r.ended; running {
+			r.end(cause)
 		}
 	})
 	if running { // should this fail, the bus is closed, which ends the query too

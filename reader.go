@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
@@ -27,12 +26,12 @@ type Sample[T any] struct {
 	Seq     int64 // the writer's count, from 1
 }
 
-// Reader receives the samples of one topic. Concurrent callers take turns, and each gets different samples.
+// Reader receives the samples of one topic. Concurrent callers each get different samples.
 type Reader[T any] struct {
 	reader *bus.Reader
 	codec  *cdr.Codec[T]
 
-	mu       sync.Mutex
+	// These are guarded by the bus's lock.
 	checked  *wire.Endpoint   // the last writer whose type was found right
 	verdicts map[string]error // by the IDL that a writer announced
 }
@@ -53,8 +52,6 @@ func NewReader[T any](b *Bus, topic string, options ...Option) (*Reader[T], erro
 
 // Read waits for the next sample. It reuses the slices in s, so with the same s and ctx it allocates nothing.
 func (r *Reader[T]) Read(ctx context.Context, s *Sample[T]) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	return r.reader.Take(ctx, func(received *bus.Received) error {
 		info := &received.Meta
 		err := r.check(info.Writer)

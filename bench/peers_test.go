@@ -21,7 +21,9 @@ import (
 const (
 	rounds   = 5
 	duration = 3 * time.Second
-	priority = "50"
+
+	// Streams run at normal priority: under SCHED_FIFO on one CPU, ddsperf's writer starves its own other threads.
+	fifo, normal = "50", "0"
 )
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -41,11 +43,12 @@ func race(b *testing.B, contestants ...func(note func(unit string, value float64
 }
 
 // Both products get a CPU for each end, and the same priority.
-func pinnedCyclone(rig *rigtest.Rig, cpu string, args ...string) *rigtest.Process {
-	return rig.Start("taskset", append([]string{"-c", cpu, "chrt", "-f", priority, "ddsperf"}, args...)...)
+func pinnedCyclone(rig *rigtest.Rig, cpu, priority string, args ...string) *rigtest.Process {
+	policy := map[string]string{fifo: "--fifo", normal: "--other"}[priority]
+	return rig.Start("taskset", append([]string{"-c", cpu, "chrt", policy, priority, "ddsperf"}, args...)...)
 }
 
-func pinned(rig *rigtest.Rig, cpu string, args ...string) *rigtest.Process {
+func pinned(rig *rigtest.Rig, cpu, priority string, args ...string) *rigtest.Process {
 	return rtBench(rig, append(args, "--cpu", cpu, "--priority", priority)...)
 }
 
@@ -55,8 +58,8 @@ func BenchmarkRoundTrip(b *testing.B) {
 	near, far := rigtest.Pair(b)
 	ours := func(wait string) func(func(string, float64)) {
 		return func(note func(string, float64)) {
-			pong := pinned(far, "0", "pong", "--wait", wait, "--duration", (duration + time.Second).String())
-			m := resultOf(near, pinned(near, "1", "ping", "--wait", wait, "--duration", duration.String()))
+			pong := pinned(far, "0", fifo, "pong", "--wait", wait, "--duration", (duration + time.Second).String())
+			m := resultOf(near, pinned(near, "1", fifo, "ping", "--wait", wait, "--duration", duration.String()))
 			pong.Output()
 			note(wait+"-p50-µs", m.P50/1000)
 			note(wait+"-p99-µs", m.P99/1000)
@@ -64,8 +67,8 @@ func BenchmarkRoundTrip(b *testing.B) {
 		}
 	}
 	race(b, ours("poll"), ours("sleep"), func(note func(string, float64)) {
-		pong := pinnedCyclone(far, "0", cycloneDuration, "pong")
-		output := pinnedCyclone(near, "1", cycloneDuration, "ping", "size", "64").Output()
+		pong := pinnedCyclone(far, "0", fifo, cycloneDuration, "pong")
+		output := pinnedCyclone(near, "1", fifo, cycloneDuration, "ping", "size", "64").Output()
 		pong.Output()
 		// ddsperf prints half of the round trip, once a second.
 		note("cyclone-p50-µs", 2*median(numbers(output, `50% ([\d.]+)us`)))
@@ -78,16 +81,16 @@ func BenchmarkThroughput(b *testing.B) {
 		b.Run(size, func(b *testing.B) {
 			near, far := rigtest.Pair(b)
 			race(b, func(note func(string, float64)) {
-				sub := pinned(far, "0", "sub")
-				sent := resultOf(near, pinned(near, "1", "pub", "--size", size, "--duration", duration.String()))
+				sub := pinned(far, "0", normal, "sub")
+				sent := resultOf(near, pinned(near, "1", normal, "pub", "--size", size, "--duration", duration.String()))
 				got := resultOf(far, stopped(sub))
 				if got.Lost != 0 {
 					b.Fatalf("sent %+v, got %+v", sent, got)
 				}
 				note("ours/s", got.PerSecond)
 			}, func(note func(string, float64)) {
-				sub := pinnedCyclone(far, "0", cycloneDuration, "sub")
-				pinnedCyclone(near, "1", cycloneDuration, "pub", "size", size).Output()
+				sub := pinnedCyclone(far, "0", normal, cycloneDuration, "sub")
+				pinnedCyclone(near, "1", normal, cycloneDuration, "pub", "size", size).Output()
 				note("cyclone/s", 1000*median(numbers(sub.Output(), `rate ([\d.]+) kS/s`)))
 			})
 		})

@@ -5,6 +5,7 @@ package configs
 import (
 	"net/netip"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -26,6 +27,10 @@ type Config struct {
 	Database Database `toml:"database"`
 	Query    Query    `toml:"query"`
 }
+
+// MakesKey reports whether the site key is the state folder's own, which a recorder makes when it is missing.
+// One that is named elsewhere has to exist.
+func (c *Config) MakesKey() bool { return filepath.Dir(c.KeyFile) == c.Dir }
 
 // Bus says where the bus is and who may use it.
 type Bus struct {

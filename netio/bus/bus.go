@@ -75,7 +75,7 @@ func Join(ctx context.Context, c *configs.Config, o Options) (*Bus, error) {
 	if len(o.UserData) > maxUserData {
 		return nil, fmt.Errorf("user data of %d bytes is over the limit of %d", len(o.UserData), maxUserData)
 	}
-	key, err := seal.Load(c.KeyFile)
+	key, err := seal.Load(c.KeyFile, c.MakesKey())
 	if err != nil {
 		return nil, err
 	}
@@ -151,6 +151,9 @@ func (b *Bus) Close() error {
 	open := false
 	b.Do(func(p *rtps.Participant) {
 		if open = !b.closed; open {
+			for w := range b.writers {
+				w.Remove()
+			}
 			p.Leave()
 			p.Flush()
 			b.closed = true

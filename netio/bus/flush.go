@@ -14,7 +14,7 @@ const (
 	// Long enough for a recorder to be restarted.
 	recorderGrace = 5 * time.Second
 	// Closing waits for as long as readers keep acknowledging at least this often.
-	lingerTime = time.Second
+	lingerTime = 2 * time.Second
 )
 
 // The ways in which Flush fails.
@@ -23,14 +23,20 @@ var (
 	ErrLost       = errors.New("samples were lost")
 )
 
-// Flush returns once a recorder holds, on disk, everything written before the call. It reports each loss once.
+// Flush returns once a recorder holds, on disk, everything written before the call. It does not repeat a loss
+// that was reported before it was called.
 func (w *Writer) Flush(ctx context.Context) error {
 	return w.flush(ctx, func(s rtps.Status) wire.Seq { return s.Durable })
 }
 
 // FlushVisible is Flush, and also waits until the samples are in their table wherever the database is up.
 func (w *Writer) FlushVisible(ctx context.Context) error {
-	return w.flush(ctx, func(s rtps.Status) wire.Seq { return s.VisibleWhereUp })
+	err := w.flush(ctx, func(s rtps.Status) wire.Seq { return s.VisibleWhereUp })
+	if err == nil && w.Status().Refused {
+		err = fmt.Errorf("topic %q: the samples are durable, but the database refuses them for now; "+
+			"the log of `sqlbus up` says why, and they are stored once that is mended", w.local.Topic)
+	}
+	return err
 }
 
 func (w *Writer) flush(ctx context.Context, reached func(rtps.Status) wire.Seq) (err error) {
@@ -38,8 +44,8 @@ func (w *Writer) flush(ctx context.Context, reached func(rtps.Status) wire.Seq) 
 	if !w.core.UntilDurable {
 		return fmt.Errorf("topic %q: a best-effort writer keeps no backlog, so it cannot be flushed", w.local.Topic)
 	}
-	var target wire.Seq
-	b.Do(func(*rtps.Participant) { target = w.core.Last() })
+	var target, reported wire.Seq
+	b.Do(func(*rtps.Participant) { target, reported = w.core.Last(), w.reportedLost })
 	// The waits take turns: without limit while there is a recorder, and briefly while there is none.
 	for done, orphaned := false, false; !done; orphaned = !orphaned {
 		limit := Forever
@@ -51,7 +57,13 @@ func (w *Writer) flush(ctx context.Context, reached func(rtps.Status) wire.Seq) 
 			done = reached(s) >= target
 			return done || w.closed || (s.Recorders == 0) != orphaned
 		})
-		b.Do(func(*rtps.Participant) { err = w.judge(err, done) })
+		b.Do(func(*rtps.Participant) {
+			if done {
+				err = w.reportLoss(reported, target)
+			} else {
+				err = w.explain(err)
+			}
+		})
 		if err != nil {
 			return err
 		}
@@ -59,15 +71,20 @@ func (w *Writer) flush(ctx context.Context, reached func(rtps.Status) wire.Seq) 
 	return nil
 }
 
-// judge turns the end of one wait of a flush into its error.
-func (w *Writer) judge(err error, done bool) error {
-	switch s := w.core.Status(); {
-	case done && s.LastLost > w.reportedLost:
-		w.reportedLost = s.LastLost
-		return fmt.Errorf("topic %q: %w, the last of them number %d: the backlog or the recorder overflowed; "+
-			"the table sqlbus_gaps has the counts, and a lossless writer waits instead", w.local.Topic, ErrLost, s.LastLost)
-	case done:
+// reportLoss fails if samples after reported may have been lost. A loss past target stays for the next flush too.
+func (w *Writer) reportLoss(reported, target wire.Seq) error {
+	lost := min(w.core.Status().LastLost, target)
+	if lost <= reported {
 		return nil
+	}
+	w.reportedLost = max(w.reportedLost, lost)
+	return fmt.Errorf("topic %q: %w, up to number %d: the table sqlbus_gaps has the counts and causes, "+
+		"and a lossless writer waits instead of overflowing", w.local.Topic, ErrLost, lost)
+}
+
+// explain returns why a flush cannot go on after a wait, or nil.
+func (w *Writer) explain(err error) error {
+	switch s := w.core.Status(); {
 	case w.closed:
 		return ErrClosed
 	case errors.Is(err, ErrTimeout):
@@ -86,13 +103,10 @@ func (w *Writer) noRecorder() error {
 	return fmt.Errorf("%w %q: %s", ErrNoRecorder, w.local.Topic, advice)
 }
 
-// Recorded counts the samples that are durable, and those of them that are in their table.
-func (w *Writer) Recorded() (durable, visible int64) {
-	w.bus.Do(func(*rtps.Participant) {
-		s := w.core.Status()
-		durable, visible = s.Durable, s.Visible
-	})
-	return durable, visible
+// Status is how the writer stands with its readers and recorders.
+func (w *Writer) Status() (s rtps.Status) {
+	w.bus.Do(func(*rtps.Participant) { s = w.core.Status() })
+	return s
 }
 
 // linger waits until the writers' samples are acknowledged, or until that stops advancing. The set is read

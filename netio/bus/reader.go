@@ -19,12 +19,14 @@ type Info struct {
 	Seq     wire.Seq
 	Time    int64 // the source time, or the arrival when the writer gave none
 	Arrived int64
+
+	feed *feed
 }
 
 // Received is a sample in a reader's queue.
 type Received = queue.Item[Info]
 
-// Reader queues the samples of the writers that it matches. Take serves one goroutine at a time.
+// Reader queues the samples of the writers that it matches.
 type Reader struct {
 	bus       *Bus
 	locals    []*rtps.Local
@@ -66,7 +68,7 @@ func (r *Reader) attach(endpoint *wire.Endpoint, o rtps.Options, wanted func(*rt
 	r.locals = append(r.locals, p.AddReader(endpoint, o, func(writer *rtps.Remote, link rtps.Link) func() {
 		var sink rtps.Sink = rtps.Discard{}
 		if wanted(writer) {
-			sink = &feed{r, writer.Endpoint, link.Reliable}
+			sink = &feed{reader: r, writer: writer.Endpoint, reliable: link.Reliable}
 		}
 		in := p.Connect(link, sink)
 		r.links[in] = struct{}{}
@@ -82,11 +84,12 @@ type feed struct {
 	reader   *Reader
 	writer   *wire.Endpoint
 	reliable bool
+	taken    int64 // since the last acknowledgement
 }
 
 func (f *feed) Deliver(s *rtps.Sample) bool {
 	r := f.reader
-	info := Info{Writer: f.writer, Seq: s.Seq, Time: s.Time, Arrived: s.Stamp.UnixNano}
+	info := Info{Writer: f.writer, Seq: s.Seq, Time: s.Time, Arrived: s.Stamp.UnixNano, feed: f}
 	if info.Time == wire.NoTime {
 		info.Time = info.Arrived
 	}
@@ -111,10 +114,15 @@ func (f *feed) Lose(first, last wire.Seq, cause rtps.Cause) {
 	}
 }
 
-func (f *feed) Congested() bool {
+// Acknowledge keeps pace with Take once the queue is long, so that the writer can tell a slow reader from a
+// stuck one.
+func (f *feed) Acknowledge(waiting int64) int64 {
 	r := f.reader
-	r.congested = r.congested || r.queue.Bytes() > congestedAbove
-	return r.congested
+	if r.congested = r.congested || r.queue.Bytes() > congestedAbove; r.congested {
+		waiting = min(waiting, f.taken)
+	}
+	f.taken = 0
+	return waiting
 }
 
 // Take waits for the next sample and gives it to use, which runs with the bus locked and must not keep it.
@@ -123,7 +131,7 @@ func (r *Reader) Take(ctx context.Context, use func(*Received) error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if r.queue.Empty() {
-		if err := r.arrival.wait(ctx, Forever); err != nil {
+		if err := r.arrival.waitShared(ctx, Forever); err != nil {
 			return err
 		}
 	} else if ctx.Err() != nil {
@@ -133,7 +141,9 @@ func (r *Reader) Take(ctx context.Context, use func(*Received) error) error {
 		return ErrClosed
 	}
 	first := r.queue.First()
-	err := use(r.queue.At(first))
+	received := r.queue.At(first)
+	received.Meta.feed.taken++
+	err := use(received)
 	r.queue.DropBefore(first + 1)
 	if r.congested && r.queue.Bytes() < congestedAbove/2 {
 		r.congested = false
@@ -147,16 +157,15 @@ func (r *Reader) Take(ctx context.Context, use func(*Received) error) error {
 
 // Stats is how a reader is doing.
 type Stats struct {
-	Writers int
-	Queued  int64
-	Lost    int64 // samples written since their writer was matched that will never be delivered
+	Queued int64
+	Lost   int64 // samples written since their writer was matched that will never be delivered
 }
 
 // Stats returns the reader's counts.
 func (r *Reader) Stats() Stats {
 	r.bus.mu.Lock()
 	defer r.bus.mu.Unlock()
-	return Stats{Writers: len(r.links), Queued: r.queue.End() - r.queue.First(), Lost: r.lost}
+	return Stats{Queued: r.queue.End() - r.queue.First(), Lost: r.lost}
 }
 
 // Close ends the reader.

@@ -53,10 +53,22 @@ func (b *Bus) newWaiter(ready func() bool) *Waiter {
 
 // Await returns once ready, which runs with the bus locked, is true.
 func (b *Bus) Await(ctx context.Context, limit time.Duration, ready func() bool) error {
-	w := b.newWaiter(ready)
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	return b.awaitLocked(ctx, limit, ready)
+}
+
+func (b *Bus) awaitLocked(ctx context.Context, limit time.Duration, ready func() bool) error {
+	w := b.newWaiter(ready)
 	defer w.forgetContext()
+	return w.wait(ctx, limit)
+}
+
+// waitShared is wait for a waiter that another goroutine may be using.
+func (w *Waiter) waitShared(ctx context.Context, limit time.Duration) error {
+	if slices.Contains(w.bus.waiters, w) {
+		return w.bus.awaitLocked(ctx, limit, w.ready)
+	}
 	return w.wait(ctx, limit)
 }
 

@@ -72,8 +72,8 @@ func (b *Bus) AddWriter(s Spec) (*Writer, error) {
 	endpoint, options := b.endpoint(&s, true)
 	w.local = b.participant.AddWriter(endpoint, options, config)
 	w.core = w.local.Writer
-	// Waiting for a good part of the backlog lets the writes that follow form a burst.
-	w.room = b.newWaiter(func() bool { return w.closed || w.core.MakeRoom(w.needed+config.Backlog/8) })
+	// Waiting for room for more than one sample lets the writes that follow form a burst.
+	w.room = b.newWaiter(func() bool { return w.closed || w.core.MakeRoom(w.needed+min(config.Backlog/8, 2*batchBytes)) })
 	b.writers[w] = struct{}{}
 	return w, nil
 }

@@ -20,12 +20,6 @@ type Library struct {
 	Refused map[string]error // why each of the other structs cannot be used
 }
 
-// Load returns the usable structs that LoadLibrary finds.
-func Load(paths []string) (map[string]*types.Type, error) {
-	library, err := LoadLibrary(paths)
-	return library.Types, err
-}
-
 // LoadLibrary reads the files in paths, and the .idl files at any depth in the folders among them. An
 // #include is looked for beside its file and then in those folders. A mistake in a file is an error, and so
 // are two different structs of one name; a struct that uses an unsupported construct is only refused.

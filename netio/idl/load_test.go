@@ -43,7 +43,7 @@ func TestLoadRefusesMistakes(t *testing.T) {
 		"a.idl:1:1: the included file b.idl is not in": {"a.idl": `#include "b.idl"`},
 		"b.idl:1:1: struct A is defined differently":   {"a.idl": "struct A { long x; };", "b.idl": "struct A { short x; };"},
 	} {
-		if _, err := Load([]string{folderWith(t, files)}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := LoadLibrary([]string{folderWith(t, files)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -62,10 +62,8 @@ func (in *Inbound) onTimer() {
 func (in *Inbound) acknowledge() {
 	e := in.engine
 	ack := wire.AckNack{Route: in.route(), Count: e.nextCount(), Final: in.heard}
-	if in.withheld = in.sink.Congested(); !in.withheld {
-		in.acked = in.next
-	}
-	ack.Missing.Base = in.acked
+	in.acked += in.sink.Acknowledge(in.next - in.acked)
+	ack.Missing.Base, in.withheld = in.acked, in.acked < in.next
 	switch {
 	case !in.heard: // this asks for the first heartbeat
 		e.arm(&in.timer, in.delay)

@@ -42,7 +42,7 @@ func TestReliableDeliversEverythingInOrderThroughFaults(t *testing.T) {
 				r.Fatalf("delivered %d of %d, and lost %v", len(l.delivered), w.Last(), l.losses)
 			}
 		}
-		if used := n.nodes[1].buffers.used; used != 0 {
+		if used := n.nodes[1].buffers.usedByNext + n.nodes[1].buffers.usedByEarly; used != 0 {
 			r.Fatalf("%d bytes are still held", used)
 		}
 	})

@@ -19,9 +19,8 @@ type Remote struct {
 
 // directory is endpoint discovery: it announces our endpoints and learns those of peers.
 type directory struct {
-	// OnPeer and OnRemote, when set, are told of each arrival and departure. OnRemote hears of an endpoint
-	// before it is matched, and may add endpoints of its own.
-	OnPeer   func(peer *Peer, present bool)
+	// OnRemote, when set, is told of each arrival and departure. It hears of an endpoint before that is
+	// matched, and may add endpoints of its own.
 	OnRemote func(remote *Remote, present bool)
 
 	publications, subscriptions *Writer

@@ -54,6 +54,11 @@ func (in *Inbound) Close() {
 	if in.next <= in.announced {
 		in.lose(in.announced, WriterLeft)
 	}
+	in.Abort()
+}
+
+// Abort ends the link and tells the sink nothing more, for when the writer will offer the rest again.
+func (in *Inbound) Abort() {
 	in.release(len(in.held))
 	in.timer.stop()
 	in.engine.setInbound(in.Writer, without(in.engine.inbound[in.Writer], in))
@@ -62,7 +67,7 @@ func (in *Inbound) Close() {
 // Resume offers held samples again, and sends an acknowledgement that was withheld.
 func (in *Inbound) Resume() {
 	in.drain(in.lossCause())
-	if in.withheld && !in.sink.Congested() {
+	if in.withheld {
 		in.acknowledge()
 	}
 }

@@ -161,7 +161,12 @@ func (l *ledger) Lose(first, last wire.Seq, cause Cause) {
 	l.losses = append(l.losses, fmt.Sprintf("%d-%d %s", first, last, name))
 }
 
-func (l *ledger) Congested() bool { return l.congested }
+func (l *ledger) Acknowledge(waiting int64) int64 {
+	if l.congested {
+		return 0
+	}
+	return waiting
+}
 
 func endpoint(change ...func(*wire.Endpoint)) *wire.Endpoint {
 	e := &wire.Endpoint{Topic: "t", TypeName: "T", Reliable: true, Traits: wire.Native}

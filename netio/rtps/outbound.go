@@ -79,10 +79,19 @@ func (o *outbound) outstanding() bool {
 		o.Trusted && (p.Durable < o.sent || p.Visible < o.sent && !p.DatabaseDown)
 }
 
+// kept returns the first sample that the reader can have from the history. One that has forgotten the
+// match must not get again what it acknowledged; a recorder drops repeats, and may have lost them.
+func (o *outbound) kept() wire.Seq {
+	if o.Recorder {
+		return max(o.live, o.writer.first())
+	}
+	return max(o.live, o.writer.first(), o.acked+1)
+}
+
 // from returns the first sample at or after seq that this reader can have, or nil after the last.
 func (o *outbound) from(seq wire.Seq) (wire.Seq, *entry) {
 	w := o.writer
-	kept := max(o.live, w.first())
+	kept := o.kept()
 	if seq < kept && o.Replay {
 		if l := w.latches.from(seq); l != nil && l.seq < kept {
 			return l.seq, &l.entry
@@ -162,7 +171,7 @@ func (o *outbound) heartbeat() {
 	e := o.writer.engine
 	h := wire.Heartbeat{Route: o.route(), First: 1, Count: e.nextCount()}
 	if !o.Replay {
-		h.First = max(o.live, o.writer.first())
+		h.First = o.kept()
 		o.sent = max(o.sent, h.First-1)
 	}
 	h.Last = max(o.sent, o.live-1)
@@ -193,11 +202,12 @@ func (o *outbound) onAckNack(a *wire.AckNack) {
 		o.window.release(acked-o.acked, o.sent-o.acked)
 		o.acked, o.delay = acked, heartbeatDelay
 	}
-	var repaired wire.Seq
+	repaired, now := wire.Seq(0), o.writer.engine.now
 	for seq := range a.Missing.All() {
-		if seq > repaired && seq <= o.sent {
-			o.window.lost(seq, o.sent)
-			repaired, _ = o.send(seq)
+		if seq > repaired && seq <= o.sent && o.window.mayRepair(now) {
+			var size int
+			repaired, size = o.send(seq)
+			o.window.repair(seq, o.sent, size)
 		}
 	}
 	o.push()
@@ -208,7 +218,7 @@ func (o *outbound) onAckNack(a *wire.AckNack) {
 }
 
 func (o *outbound) onNackFrag(n *wire.NackFrag) {
-	if n.Seq > o.sent {
+	if n.Seq > o.sent || !o.window.mayRepair(o.writer.engine.now) {
 		return
 	}
 	if next, e := o.from(n.Seq); next > n.Seq {
@@ -216,9 +226,9 @@ func (o *outbound) onNackFrag(n *wire.NackFrag) {
 	} else {
 		for fragment := range n.Missing.All() {
 			o.sendFragment(n.Seq, e, int(fragment))
+			o.window.repair(n.Seq, o.sent, o.writer.engine.out.size)
 		}
 	}
-	o.window.lost(n.Seq, o.sent)
 	o.heartbeat()
 }
 
@@ -229,7 +239,7 @@ func (o *outbound) onMark(m wire.Mark) {
 		return
 	}
 	m.Visible = max(m.Visible, o.progress.Visible)
-	o.progress = m.Progress
+	o.progress, w.marked = m.Progress, m.Progress
 	if m.Durable > w.durable {
 		// A loss among samples that were already durable elsewhere is no loss to this writer.
 		if m.LastLost > w.durable {

@@ -214,17 +214,11 @@ func (p *Participant) addPeer(announced *wire.Participant, source netip.Addr) {
 	p.peers[peer.Prefix] = peer
 	p.announceTo(&peer.to)
 	p.connectDiscovery(peer)
-	if p.OnPeer != nil {
-		p.OnPeer(peer, true)
-	}
 }
 
 func (p *Participant) removePeer(peer *Peer) {
 	delete(p.peers, peer.Prefix)
 	p.disconnectDiscovery(peer)
-	if p.OnPeer != nil {
-		p.OnPeer(peer, false)
-	}
 }
 
 // Peers returns the participants that are known now, this one included.

@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	// A sample that is next in line may use the whole budget, and those behind it only a part, so that
-	// waiting samples never starve the one they wait for.
-	poolBudget     = 3 * MaxSampleSize
-	poolBudgetRest = MaxSampleSize
+	// Samples that are next in line have a budget of their own, so that neither kind starves the other.
+	nextBudget  = 3 * MaxSampleSize
+	earlyBudget = MaxSampleSize
+	spareBudget = 2 * MaxSampleSize
 
 	smallestClass = 7
 	heldOverhead  = 192
@@ -26,13 +26,14 @@ type held struct {
 
 	keyHash [16]byte
 	class   int
+	account *int
 	buffer  []byte
 }
 
 // pool recycles held samples by size class, within a budget shared by all of an engine's readers.
 type pool struct {
-	free        [32][]*held
-	used, spare int
+	free                           [32][]*held
+	usedByNext, usedByEarly, spare int
 }
 
 func classCost(class int) int { return 1<<class + heldOverhead }
@@ -40,14 +41,14 @@ func classCost(class int) int { return 1<<class + heldOverhead }
 // get returns nil when the budget is spent; the writer will send the sample again.
 func (p *pool) get(size int, nextInLine bool) *held {
 	class := max(smallestClass, bits.Len(uint(max(size, 1)-1)))
-	cost, budget := classCost(class), poolBudgetRest
+	cost, used, budget := classCost(class), &p.usedByEarly, earlyBudget
 	if nextInLine {
-		budget = poolBudget
+		used, budget = &p.usedByNext, nextBudget
 	}
-	if p.used+cost > budget {
+	if *used+cost > budget {
 		return nil
 	}
-	p.used += cost
+	*used += cost
 	var h *held
 	if n := len(p.free[class]); n > 0 {
 		h = p.free[class][n-1]
@@ -57,14 +58,14 @@ func (p *pool) get(size int, nextInLine bool) *held {
 	} else {
 		h = &held{class: class, buffer: make([]byte, 1<<class)}
 	}
-	h.Payload = h.buffer[:size]
+	h.Payload, h.account = h.buffer[:size], used
 	return h
 }
 
 func (p *pool) put(h *held) {
 	cost := classCost(h.class)
-	p.used -= cost
-	if p.spare+cost <= 2*poolBudgetRest {
+	*h.account -= cost
+	if p.spare+cost <= spareBudget {
 		p.spare += cost
 		p.free[h.class] = append(p.free[h.class], h)
 	}

@@ -32,8 +32,9 @@ type Sink interface {
 	// Deliver returns false when there is no room. The sample is offered again after Resume.
 	Deliver(*Sample) bool
 	Lose(first, last wire.Seq, cause Cause)
-	// Congested withholds acknowledgements, which slows a reliable writer, until Resume.
-	Congested() bool
+	// Acknowledge returns how many of the samples that await it may be acknowledged now. Withholding some
+	// slows a reliable writer; it is asked again at each heartbeat, and at Resume.
+	Acknowledge(waiting int64) int64
 }
 
 // Discard is the sink of a reader that owes a writer acknowledgements and has no use for its samples.
@@ -45,5 +46,5 @@ func (Discard) Deliver(*Sample) bool { return true }
 // Lose does nothing.
 func (Discard) Lose(_, _ wire.Seq, _ Cause) {}
 
-// Congested is never true.
-func (Discard) Congested() bool { return false }
+// Acknowledge withholds nothing.
+func (Discard) Acknowledge(waiting int64) int64 { return waiting }

@@ -15,6 +15,9 @@ type window struct {
 	inFlight int
 	unasked  int      // sent since the last heartbeat
 	halvedAt wire.Seq // losses up to here were caused before the last halving
+
+	repaired   int // at the time repairedAt
+	repairedAt Time
 }
 
 func newWindow() window { return window{size: initialWindow} }
@@ -41,8 +44,16 @@ func (w *window) release(acknowledged, outstanding wire.Seq) {
 	w.size = min(w.size+freed, maxWindow)
 }
 
-func (w *window) lost(seq, sent wire.Seq) {
-	if seq > w.halvedAt {
+// mayRepair bounds what one batch of requests can make the writer send. The reader asks again for the rest.
+func (w *window) mayRepair(now Time) bool {
+	if now != w.repairedAt {
+		w.repaired, w.repairedAt = 0, now
+	}
+	return w.repaired < w.size
+}
+
+func (w *window) repair(seq, sent wire.Seq, bytes int) {
+	if w.repaired += bytes; seq > w.halvedAt {
 		w.size, w.halvedAt = max(w.size/2, minWindow), sent
 	}
 }

@@ -40,8 +40,9 @@ type Writer struct {
 	readers  []*outbound
 	byReader map[wire.GUID]*outbound
 
-	durable  wire.Seq // a recorder has accounted for every sample up to here
-	lastLost wire.Seq // the highest that it counted as lost
+	durable  wire.Seq      // a recorder has accounted for every sample up to here
+	lastLost wire.Seq      // the highest that it counted as lost
+	marked   wire.Progress // the latest mark, which stands while there is no recorder
 }
 
 // NewWriter adds a writer to the engine.
@@ -151,6 +152,7 @@ type Status struct {
 	LastLost       wire.Seq
 	Visible        wire.Seq // in the table of every recorder
 	VisibleWhereUp wire.Seq // the same, leaving out those whose database is down
+	Refused        bool     // a database that is up refuses the rows
 }
 
 // Status sums up the matches.
@@ -160,9 +162,7 @@ func (w *Writer) Status() Status {
 		switch {
 		case o.Trusted:
 			s.Recorders++
-			if s.Visible = min(s.Visible, o.progress.Visible); !o.progress.DatabaseDown {
-				s.VisibleWhereUp = min(s.VisibleWhereUp, o.progress.Visible)
-			}
+			s.include(o.progress)
 		case o.Recorder:
 			s.Strangers++
 		case o.confirmed:
@@ -172,7 +172,17 @@ func (w *Writer) Status() Status {
 			s.Acknowledged = min(s.Acknowledged, o.acked)
 		}
 	}
+	if s.Recorders == 0 {
+		s.include(w.marked)
+	}
 	return s
+}
+
+func (s *Status) include(p wire.Progress) {
+	s.Refused = s.Refused || p.Refused && p.Visible < p.Durable
+	if s.Visible = min(s.Visible, p.Visible); !p.DatabaseDown {
+		s.VisibleWhereUp = min(s.VisibleWhereUp, p.Visible)
+	}
 }
 
 // Solicit asks every reader that is behind to say at once how far it is.
@@ -191,9 +201,14 @@ func (w *Writer) settled() bool {
 	})
 }
 
-// remove takes the writer out of its engine.
+// remove takes the writer out of its engine. A reader that is behind is told of all samples, so that it can
+// count those it will not get.
 func (w *Writer) remove() {
 	for _, o := range w.readers {
+		if o.Reliable && o.acked < w.Last() {
+			o.sent = w.Last()
+			o.heartbeat()
+		}
 		w.Unmatch(o.Reader)
 	}
 	delete(w.engine.writers, w.id)

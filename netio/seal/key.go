@@ -37,10 +37,10 @@ func Generate() []byte {
 	return append(hex.AppendEncode(nil, secret), '\n')
 }
 
-// Load reads a key file. It returns nil, and no error, when there is none.
-func Load(path string) (*Key, error) {
+// Load reads a key file. A missing one that is optional gives nil, and no error.
+func Load(path string, optional bool) (*Key, error) {
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if optional && errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil {

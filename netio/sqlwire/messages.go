@@ -51,10 +51,14 @@ type Sealed struct {
 	Box    []byte
 }
 
+// addressed is how both Request and Sealed start.
+type addressed struct{ Client string }
+
 var (
-	requests = cdr.MustCodec[Request]()
-	replies  = cdr.MustCodec[Reply]()
-	sealed   = cdr.MustCodec[Sealed]()
+	addresses = cdr.MustCodec[addressed]()
+	requests  = cdr.MustCodec[Request]()
+	replies   = cdr.MustCodec[Reply]()
+	sealed    = cdr.MustCodec[Sealed]()
 )
 
 // Channel is a pair of topics: the sealed ones, or those that `[query] open` adds.
@@ -93,6 +97,7 @@ type Offer struct {
 	Node     string `json:"node"`
 	Instance string `json:"instance"`          // the same after a restart, and different for two nodes of one name
 	Session  string `json:"session,omitempty"` // random, and new for each client
+	Proof    []byte `json:"proof,omitempty"`   // that the service has the site key
 }
 
 // Marshal returns the user data.

@@ -1,8 +1,11 @@
 package sqlwire
 
 import (
+	"fmt"
+
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/netio/seal"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 )
 
 // Session encodes the messages between one client and one query service.
@@ -35,16 +38,31 @@ func (s *Session) DecodeReply(payload []byte, r *Reply) error {
 	return decodeMessage(s, replies, payload, r)
 }
 
-// ClientOf returns whom a request claims to be from.
-func (c Channel) ClientOf(payload []byte) (string, error) {
-	var plain Request
-	var envelope Sealed
-	if c.Open {
-		err := requests.Decode(payload, &plain)
-		return plain.Client, err
+// Prove signs the offer of this session, which comes from the participant, on the sealed channel.
+func (s *Session) Prove(o *Offer, from wire.Prefix) {
+	if s.Key != nil {
+		o.Proof = s.Key.Seal(nil, nil, s.offerContext(o, from))
 	}
-	err := sealed.Decode(payload, &envelope)
-	return envelope.Client, err
+}
+
+// Accepts reverses Prove.
+func (s *Session) Accepts(o *Offer, from wire.Prefix) bool {
+	if s.Key == nil {
+		return true
+	}
+	_, err := s.Key.Open(nil, o.Proof, s.offerContext(o, from))
+	return err == nil
+}
+
+func (s *Session) offerContext(o *Offer, from wire.Prefix) []byte {
+	return s.context(fmt.Sprintf("Offer %q %q %s", o.Node, o.Instance, from))
+}
+
+// ClientOf returns whom a request on either channel claims to be from.
+func ClientOf(payload []byte) (string, error) {
+	var start addressed
+	err := addresses.Decode(payload, &start)
+	return start.Client, err
 }
 
 func (s *Session) context(message string) []byte {

@@ -24,7 +24,6 @@ const (
 	SubscriptionsWriter EntityID = 0x000004c2
 	SubscriptionsReader EntityID = 0x000004c7
 	ParticipantWriter   EntityID = 0x000100c2
-	ParticipantReader   EntityID = 0x000100c7
 )
 
 const (

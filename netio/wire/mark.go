@@ -6,6 +6,7 @@ type Progress struct {
 	LastLost     Seq  // the highest sample counted as lost
 	Visible      Seq  // every durable sample up to here is in its table
 	DatabaseDown bool // Visible is not going to advance for now
+	Refused      bool // and the cause is that the database is up but refuses the rows
 }
 
 // Mark is our own submessage, from a recorder's reader to one of our writers. It is separate from the
@@ -16,14 +17,14 @@ type Mark struct {
 	MAC [16]byte
 }
 
-const flagDatabaseDown = 0x02
+const (
+	flagDatabaseDown = 0x02
+	flagRefused      = 0x04
+)
 
 // Append encodes the submessage.
 func (k *Mark) Append(b []byte) []byte {
-	var flags byte
-	if k.DatabaseDown {
-		flags = flagDatabaseDown
-	}
+	flags := flagIf(k.DatabaseDown, flagDatabaseDown) | flagIf(k.Refused, flagRefused)
 	b = k.append(appendSubmessageHeader(b, KindMark, flags, 48))
 	return append(appendSeq(appendSeq(appendSeq(b, k.Durable), k.LastLost), k.Visible), k.MAC[:]...)
 }
@@ -35,7 +36,7 @@ func (m *Message) Mark(k *Mark) bool {
 	if len(b) != 48 {
 		return false
 	}
-	progress := Progress{m.seq(b[8:]), m.seq(b[16:]), m.seq(b[24:]), m.flags&flagDatabaseDown != 0}
+	progress := Progress{m.seq(b[8:]), m.seq(b[16:]), m.seq(b[24:]), m.flags&flagDatabaseDown != 0, m.flags&flagRefused != 0}
 	*k = Mark{routeAt(b), progress, [16]byte(b[32:])}
 	return true
 }

@@ -5,9 +5,9 @@ const MaxControlSize = 80
 
 const flagFinal = 0x02
 
-func finalFlag(final bool) byte {
-	if final {
-		return flagFinal
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
 	}
 	return 0
 }
@@ -22,7 +22,7 @@ type Heartbeat struct {
 
 // Append encodes the submessage.
 func (h *Heartbeat) Append(b []byte) []byte {
-	b = h.append(appendSubmessageHeader(b, KindHeartbeat, finalFlag(h.Final), 28))
+	b = h.append(appendSubmessageHeader(b, KindHeartbeat, flagIf(h.Final, flagFinal), 28))
 	return le.AppendUint32(appendSeq(appendSeq(b, h.First), h.Last), uint32(h.Count))
 }
 
@@ -47,7 +47,7 @@ type AckNack struct {
 // Append encodes the submessage.
 func (a *AckNack) Append(b []byte) []byte {
 	start := len(b)
-	b = a.append(appendSubmessageHeader(b, KindAckNack, finalFlag(a.Final), 0))
+	b = a.append(appendSubmessageHeader(b, KindAckNack, flagIf(a.Final, flagFinal), 0))
 	b = a.Missing.appendBitmap(appendSeq(b, a.Missing.Base))
 	return closeLength(le.AppendUint32(b, uint32(a.Count)), start)
 }

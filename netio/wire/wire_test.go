@@ -65,7 +65,7 @@ func everySubmessage() (datagram []byte, want []any) {
 	ack := AckNack{testRoute, setOf(5, 5, 37, 260), 8, false}
 	nack := NackFrag{testRoute, 9, setOf(2, 2, 4), 1}
 	gap := Gap{testRoute, 4, setOf(10, 12)}
-	mark := Mark{testRoute, Progress{9, 2, 8, true}, key}
+	mark := Mark{testRoute, Progress{9, 2, 8, true, true}, key}
 	b := AppendTimestamp(AppendDestination(AppendHeader(nil, testPrefix), testPrefix), 1)
 	b = AppendGone(AppendDataFrag(AppendData(b, testRoute, 1, payload), testRoute, 2, payload, 2, 8), testRoute, 3, key)
 	b = mark.Append(gap.Append(nack.Append(ack.Append(heartbeat.Append(b)))))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/netio/idl"
-	"github.com/sqlbusrt/sqlbusrt/netio/types"
 )
 
 // The type of rt-bench's and ddsperf's topics, which is known so that a test needs no configuration.
@@ -18,15 +17,19 @@ const (
 )
 
 // Catalog holds the types of the configured .idl files, by scoped name.
-type Catalog map[string]*types.Type
+type Catalog struct{ library idl.Library }
 
 // Load reads .idl files and folders of them.
-func Load(paths []string) (Catalog, error) { return idl.Load(paths) }
+func Load(paths []string) (Catalog, error) {
+	library, err := idl.LoadLibrary(paths)
+	return Catalog{library}, err
+}
 
 // Layout returns the columns of a writer's type: the one that it announced, or else the one that the
 // configuration has under its name.
 func (c Catalog) Layout(topic, typeName, announced string) (*cdr.Layout, error) {
-	t := c[strings.TrimPrefix(typeName, "::")]
+	typeName = strings.TrimPrefix(typeName, "::")
+	t := c.library.Types[typeName]
 	if announced == "" && t == nil && typeName == perfType && strings.HasPrefix(topic, perfTopics) {
 		announced = perfIDL
 	}
@@ -35,6 +38,9 @@ func (c Catalog) Layout(topic, typeName, announced string) (*cdr.Layout, error) 
 		if t, err = idl.ParseAnnounced(announced); err != nil {
 			return nil, err
 		}
+	}
+	if refusal := c.library.Refused[typeName]; t == nil && refusal != nil {
+		return nil, refusal
 	}
 	if t == nil {
 		return nil, fmt.Errorf("the type %s is unknown: list its .idl file under [record] idl", typeName)

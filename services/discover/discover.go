@@ -56,7 +56,10 @@ func serve(ctx context.Context, s *service.Service, folder shard.Folder, ingest 
 		return nil
 	}
 	identity := identities[0]
-	m := &mirrors{config: s.Config.Record, site: s.Key.Site(), folder: folder, byClass: map[rtps.Class]*mirror{}}
+	m := &mirrors{
+		config: s.Config.Record, site: s.Key.Site(), folder: folder,
+		byClass: map[rtps.Class]*mirror{}, undescribed: map[link.Match]shard.Stream{},
+	}
 	m.send = func(match link.Match) {
 		if errors.Join(ingest.SetWriteDeadline(time.Now().Add(sendLimit)), link.Send(ingest, match)) != nil {
 			_ = ingest.Close()

@@ -30,8 +30,8 @@ type mirrors struct {
 	send        func(link.Match)
 
 	byClass map[rtps.Class]*mirror
-	// undescribed holds the streams whose description could not be stored yet, say for a full disk.
-	undescribed []shard.Stream
+	// A match waits here until its stream's description is stored, which a full disk can delay.
+	undescribed map[link.Match]shard.Stream
 }
 
 func recordable(remote *rtps.Remote) bool {
@@ -60,29 +60,32 @@ func (m *mirrors) connect(reader *wire.Endpoint, writer *rtps.Remote, l rtps.Lin
 		Writer: l.Writer, Reader: l.Reader, IP: l.Addr.Addr().As4(), Port: l.Addr.Port(), Reliable: l.Reliable,
 		Lossless: (reader.Traits | writer.Traits).Has(wire.Lossless), Native: writer.Traits.Has(wire.Native),
 	}
-	if rtps.ClassOf(reader) == rtps.ClassOf(writer.Endpoint) {
+	if rtps.ClassOf(reader) != rtps.ClassOf(writer.Endpoint) {
+		m.send(match)
+	} else {
 		stream := shard.Stream{Topic: writer.Topic, TypeName: writer.TypeName, IDL: writer.IDL}
-		if match.Stream = stream.ID(); !m.describe(stream) {
-			m.undescribed = append(m.undescribed, stream)
+		if match.Stream = stream.ID(); !m.record(match, stream) {
+			m.undescribed[match] = stream
 		}
 	}
-	m.send(match)
-	return func() { m.send(link.Match{Writer: l.Writer, Reader: l.Reader, Ended: true}) }
+	return func() {
+		delete(m.undescribed, match)
+		m.send(link.Match{Writer: l.Writer, Reader: l.Reader, Ended: true})
+	}
 }
 
-func (m *mirrors) describe(stream shard.Stream) bool {
-	err := m.folder.Describe(stream)
-	if err != nil {
-		slog.Error("cannot store a topic's description; its samples wait in the ring", "topic", stream.Topic, "error", err)
+func (m *mirrors) record(match link.Match, stream shard.Stream) bool {
+	if err := m.folder.Describe(stream); err != nil {
+		slog.Error("cannot start recording a topic; trying again", "topic", stream.Topic, "error", err)
+		return false
 	}
-	return err == nil
+	m.send(match)
+	return true
 }
 
 // tend retries what failed, and removes the mirrors that have long had no writer.
 func (m *mirrors) tend(now time.Time) {
-	for len(m.undescribed) > 0 && m.describe(m.undescribed[0]) {
-		m.undescribed = m.undescribed[1:]
-	}
+	maps.DeleteFunc(m.undescribed, m.record)
 	maps.DeleteFunc(m.byClass, func(_ rtps.Class, mirror *mirror) bool {
 		if mirror.reader.Matches() > 0 {
 			mirror.usedAt = now

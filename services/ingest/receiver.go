@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"net/netip"
+	"slices"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
 	"github.com/sqlbusrt/sqlbusrt/netio/port"
@@ -26,9 +27,10 @@ type receiver struct {
 	send    func([]port.Datagram)
 	engine  *rtps.Engine
 
-	links   map[matchID]*rtps.Inbound
-	sources map[wire.GUID]*source
-	starved bool // some source is waiting for room in the ring
+	links    map[matchID]*rtps.Inbound
+	sources  map[wire.GUID]*source
+	departed []*source // whose last gap found no room
+	starved  bool      // some source is waiting for room in the ring
 }
 
 func newReceiver(p port.Port, network *bus.Network, shared *ring.Ring, key *seal.Key) *receiver {
@@ -59,7 +61,7 @@ func (r *receiver) handle(batch []port.Datagram) {
 
 func (r *receiver) match(m *link.Match) {
 	id := matchID{m.Writer, m.Reader}
-	if r.unmatch(id); m.Ended {
+	if r.unmatch(id, false); m.Ended {
 		return
 	}
 	l := rtps.Link{Writer: m.Writer, Reader: m.Reader, Addr: netip.AddrPortFrom(netip.AddrFrom4(m.IP), m.Port), Reliable: m.Reliable}
@@ -76,22 +78,30 @@ func (r *receiver) match(m *link.Match) {
 	r.links[id], r.sources[m.Writer] = s.link, s
 }
 
-func (r *receiver) unmatch(id matchID) {
-	in := r.links[id]
+// unmatch counts what the writer will now never deliver. When it is we who leave, one of our own writers
+// still has those samples in its backlog, for our successor.
+func (r *receiver) unmatch(id matchID, leaving bool) {
+	in, s := r.links[id], r.sources[id.writer]
 	if in == nil {
 		return
 	}
-	in.Close()
 	delete(r.links, id)
-	if s := r.sources[id.writer]; s != nil && s.link == in {
-		s.reportLoss()
-		delete(r.sources, id.writer)
+	recorded := s != nil && s.link == in
+	if recorded && leaving && s.wantsMarks {
+		in.Abort()
+	} else {
+		in.Close()
+	}
+	if recorded {
+		if delete(r.sources, id.writer); !s.reportLoss() {
+			r.departed = append(r.departed, s)
+		}
 	}
 }
 
 func (r *receiver) unmatchAll() {
 	for id := range r.links {
-		r.unmatch(id)
+		r.unmatch(id, true)
 	}
 }
 
@@ -110,10 +120,11 @@ func (r *receiver) mark(m *link.Mark) {
 	}
 }
 
-// resume follows the journal's progress, which has made room in the ring.
+// resume follows the journal's progress, which may have made room in the ring.
 func (r *receiver) resume() {
-	if r.starved {
+	if r.starved && !r.ring.HalfFull() {
 		r.starved = false
+		r.departed = slices.DeleteFunc(r.departed, (*source).reportLoss)
 		for _, s := range r.sources {
 			s.reportLoss()
 			s.link.Resume()

@@ -51,11 +51,13 @@ func (s *source) Lose(first, last wire.Seq, cause rtps.Cause) {
 	s.reportLoss()
 }
 
-// Congested is how a lossless writer is slowed before the ring is full.
-func (s *source) Congested() bool {
-	congested := s.lossless && s.receiver.ring.HalfFull()
-	s.receiver.starved = s.receiver.starved || congested
-	return congested
+// Acknowledge is how a lossless writer is slowed before the ring is full.
+func (s *source) Acknowledge(waiting int64) int64 {
+	if s.lossless && s.receiver.ring.HalfFull() {
+		s.receiver.starved = true
+		return 0
+	}
+	return waiting
 }
 
 // lose starts a gap or extends it. When even the ring's reserve is used up, a gap of another cause is

@@ -55,9 +55,8 @@ func Run(ctx context.Context, s *service.Service) (err error) {
 	if err := s.Ready(); err != nil {
 		return err
 	}
-	draining, stop := context.WithCancel(context.WithoutCancel(ctx))
+	draining, stop := service.Draining(ctx, drainLimit)
 	defer stop()
-	context.AfterFunc(ctx, func() { time.AfterFunc(drainLimit, stop) })
 	in.follow(ctx, draining, s)
 	return nil
 }

@@ -44,10 +44,7 @@ func newLoader(in *inserter, id uint64) *loader {
 
 func (l *loader) extend(end int64) {
 	l.end.Store(end)
-	select {
-	case l.extended <- struct{}{}:
-	default:
-	}
+	link.Signal(l.extended)
 }
 
 func (l *loader) finish() {
@@ -87,7 +84,7 @@ func (l *loader) catchUp(ctx context.Context) bool {
 		if failures == 2 {
 			slog.Error("cannot store; the samples stay in the journal", "topic", l.topic, "error", err)
 		}
-		if l.report(link.Commit{Shard: l.id, Offset: l.position, Stuck: true}); l.last.Load() {
+		if l.report(link.Commit{Shard: l.id, Offset: l.position, Stuck: true, Refused: l.store.Ping(ctx) == nil}); l.last.Load() {
 			return false
 		}
 		time.Sleep(retryIn)

@@ -25,7 +25,7 @@ func (s *server) tellConsumer(id uint64, end int64) {
 		c.mu.Lock()
 		c.extents[id] = end
 		c.mu.Unlock()
-		signal(c.changed)
+		link.Signal(c.changed)
 	}
 }
 

@@ -52,13 +52,13 @@ func openJournal(folder shard.Folder, maxSize int64) (*journal, error) {
 	}
 	shards, err := folder.Shards()
 	for _, info := range shards {
-		err = errors.Join(err, j.reopen(j.register(info)))
+		j.register(info)
 	}
-	return j, err
+	return j, errors.Join(err, folder.WithSpareRoom(j.reclaim))
 }
 
 func (j *journal) register(info shard.Info) *topic {
-	t := &topic{info: info}
+	t := &topic{info: info, unseen: map[[16]byte]struct{}{}}
 	j.byName[info.Topic], j.byShard[info.ID] = t, t
 	return t
 }
@@ -79,7 +79,13 @@ func (j *journal) change(t *topic, step func() error) error {
 }
 
 func (j *journal) reopen(t *topic) error {
-	return j.change(t, func() error { return t.open(j.folder) })
+	return j.change(t, func() error {
+		if err := t.open(j.folder); err != nil {
+			return err
+		}
+		j.marks = t.progressed(j.marks, j.insertAway)
+		return t.file.Free(t.committed)
+	})
 }
 
 func (j *journal) topicOf(stream uint64) (t *topic, err error) {
@@ -115,6 +121,9 @@ func (j *journal) room() int {
 // can be given again.
 func (j *journal) commit(records []byte) (taken int, err error) {
 	defer func() { j.dirty = j.dirty[:0] }()
+	if j.kept >= j.maxSize {
+		_ = j.reclaim() // a topic that fails here is closed, and fails again when it is written to
+	}
 	if taken, err = j.add(records); err == nil {
 		err = j.sync()
 	}
@@ -123,6 +132,9 @@ func (j *journal) commit(records []byte) (taken int, err error) {
 	}
 	for _, t := range j.dirty {
 		err = errors.Join(err, j.change(t, t.close))
+	}
+	if causeOf(err) == record.DiskFull {
+		_ = j.folder.WithSpareRoom(j.reclaim) // the next commit shows whether it helped
 	}
 	return 0, err
 }
@@ -172,20 +184,25 @@ func (j *journal) consumed(c link.Commit) error {
 	if t == nil {
 		return nil
 	}
-	if t.file == nil { // a failed commit closed it, and freeing may be what mends that
-		if err := j.reopen(t); err != nil {
-			return err
-		}
+	t.stuck, t.refused = c.Stuck, c.Refused
+	if t.file == nil { // a failed commit closed it; reclaim opens it again
+		t.committed = max(t.committed, c.Offset)
+		return nil
 	}
 	err := j.change(t, func() error {
-		t.committed, t.stuck = max(t.committed, c.Offset), c.Stuck
+		t.committed = max(t.committed, c.Offset)
 		j.marks = t.progressed(j.marks, j.insertAway)
 		return t.file.Free(t.committed)
 	})
-	if err != nil || j.kept <= j.maxSize/2 {
-		return errors.Join(err, j.freeLastSegment(t, freeAbove))
-	}
+	return errors.Join(err, j.freeLastSegment(t, freeAbove))
+}
+
+// reclaim opens the topics that are closed, and frees all that can be freed, however small.
+func (j *journal) reclaim() (err error) {
 	for _, t := range j.byShard {
+		if t.file == nil {
+			err = errors.Join(err, j.reopen(t))
+		}
 		err = errors.Join(err, j.freeLastSegment(t, 0))
 	}
 	return err

@@ -102,7 +102,7 @@ func TestRepeatsAreDroppedAndHolesCountedAcrossARestart(t *testing.T) {
 	if got := f.transcript(); got != "1-2:before_match 3 4 5 6-7:recorder_away 8-9:recorder_away 10" {
 		t.Errorf("got %s", got)
 	}
-	if got := fmt.Sprint(f.marks[0].Progress, f.marks[1].Progress); got != "{10 9 0 false} {10 9 10 false}" {
+	if got := fmt.Sprint(f.marks[0].Progress, f.marks[1].Progress); got != "{10 9 0 false false} {10 9 10 false false}" {
 		t.Errorf("the marks before and after insert's commit are %s", got)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"os"
 	"time"
@@ -24,7 +25,7 @@ const (
 	commitSpacing = 2 * time.Millisecond
 	retryIn       = 500 * time.Millisecond
 	sendLimit     = 5 * time.Second
-	// How long a stopping journal waits for insert to make room for the rest of the ring.
+	// How long a stopping journal keeps trying to write the rest of the ring.
 	drainLimit = 10 * time.Second
 )
 
@@ -68,6 +69,11 @@ func Run(ctx context.Context, s *service.Service) error {
 	if err := s.EnterRealTime(s.Config.RT.Journal); err != nil {
 		return err
 	}
+	// What is in the ring was acknowledged, so at a stop it goes to disk even if the journal is full.
+	context.AfterFunc(ctx, func() {
+		srv.locked(func() { j.maxSize = math.MaxInt64 })
+		srv.rouse()
+	})
 	go link.Serve(extents, srv.serveConsumer)
 	go link.Serve(reports, srv.serveReport)
 	if err := s.Ready(); err != nil {
@@ -96,14 +102,7 @@ func (s *server) locked(step func()) {
 	s.marks = s.marks[:0]
 }
 
-func (s *server) rouse() { signal(s.wake) }
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+func (s *server) rouse() { link.Signal(s.wake) }
 
 // follow empties one ingest's ring, until that ingest or this service ends. The ring outlives its producer.
 func (s *server) follow(ctx context.Context, conn *net.UnixConn) error {
@@ -122,9 +121,8 @@ func (s *server) follow(ctx context.Context, conn *net.UnixConn) error {
 		link.Each(conn, func([]byte) { s.rouse() })
 		disconnect()
 	}()
-	draining, stop := context.WithCancel(context.WithoutCancel(ctx))
+	draining, stop := service.Draining(ctx, drainLimit)
 	defer stop()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(drainLimit, stop) })()
 	for draining.Err() == nil {
 		// Seen before the ring is found empty, so that nothing can be added in between.
 		ended := connected.Err() != nil

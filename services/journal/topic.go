@@ -35,17 +35,18 @@ type topic struct {
 	writers map[[16]byte]*writer
 	recent  *writer
 	touched []*writer
-	unseen  map[*writer]struct{} // those with samples that are not visible yet
+	unseen  map[[16]byte]struct{} // those with samples that are not visible yet
 
-	checkpointEnd int64
-	committed     int64
-	stuck         bool
-	samples       int64 // since the service started
+	checkpointEnd  int64
+	committed      int64
+	stuck, refused bool
+	added          int64 // by the commit under way
+	samples        int64 // since the service started
 }
 
 // open recovers the topic's state from its shard, forgetting whatever was not durable.
 func (t *topic) open(folder shard.Folder) error {
-	t.writers, t.unseen, t.recent, t.touched = map[[16]byte]*writer{}, map[*writer]struct{}{}, nil, nil
+	t.writers, t.recent, t.touched, t.added = map[[16]byte]*writer{}, nil, nil, 0
 	file, mustRoll, err := folder.Append(t.info.ID, func(r *record.Record) { t.writer(r.Writer).advance(r) })
 	if err != nil {
 		return err
@@ -104,7 +105,7 @@ func (t *topic) add(r *record.Record) error {
 	stored := *r
 	switch stored.Seq = w.last + 1; {
 	case r.Kind == record.Sample:
-		t.samples++
+		t.added++
 	case r.Cause == record.BeforeMatch && w.last > 0:
 		stored.Cause = record.RecorderAway
 	}
@@ -135,14 +136,14 @@ func (t *topic) synced(marks []link.Mark, down bool) []link.Mark {
 		w.touched = false
 		marks = append(marks, t.mark(w, down))
 	}
-	t.touched = t.touched[:0]
+	t.touched, t.samples, t.added = t.touched[:0], t.samples+t.added, 0
 	return marks
 }
 
 // progressed appends the marks that insert's progress, or its failure, may have changed.
 func (t *topic) progressed(marks []link.Mark, down bool) []link.Mark {
-	for w := range t.unseen {
-		marks = append(marks, t.mark(w, down))
+	for id := range t.unseen {
+		marks = append(marks, t.mark(t.writer(id), down))
 	}
 	return marks
 }
@@ -154,17 +155,17 @@ func (t *topic) mark(w *writer, down bool) link.Mark {
 	}
 	if w.visible == w.last {
 		w.probeEnd = 0
-		delete(t.unseen, w)
+		delete(t.unseen, w.id)
 	} else {
-		t.unseen[w] = struct{}{}
+		t.unseen[w.id] = struct{}{}
 	}
 	return link.Mark{
 		Writer:   wire.GUIDFrom(w.id),
-		Progress: wire.Progress{Durable: w.last, LastLost: w.lastLost, Visible: w.visible, DatabaseDown: down || t.stuck},
+		Progress: wire.Progress{Durable: w.last, LastLost: w.lastLost, Visible: w.visible, DatabaseDown: down || t.stuck, Refused: t.refused},
 	}
 }
 
-// kept is the topic's size on disk, and backlog the part that is not in the database yet.
+// size returns what the topic takes on disk, and the part that is not in the database yet.
 func (t *topic) size() (kept, backlog int64) {
 	if t.file == nil {
 		return 0, 0

@@ -65,9 +65,10 @@ type Extent struct {
 
 // Commit says up to where a shard is in the database.
 type Commit struct {
-	Shard  uint64
-	Offset int64
-	Stuck  bool // the last attempt to go further failed
+	Shard   uint64
+	Offset  int64
+	Stuck   bool // the last attempt to go further failed
+	Refused bool // and that although the database is up
 }
 
 func bytesOf[T any](messages []T) []byte {
@@ -115,6 +116,14 @@ func Dial(ctx context.Context, dir state.Dir, network, name string) (*net.UnixCo
 			return nil, err
 		case <-time.After(redialEvery):
 		}
+	}
+}
+
+// Signal wakes whoever waits on a channel of capacity 1, now or later, and never blocks.
+func Signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
 	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
+	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
 
@@ -46,16 +47,13 @@ func (a *answer) steer(r *sqlwire.Request) {
 	}
 	if credit := a.credit.Load(); credit != 0 && r.Credit > credit {
 		a.credit.Store(r.Credit)
-		select {
-		case a.credited <- struct{}{}:
-		default:
-		}
+		link.Signal(a.credited)
 	}
 }
 
-func (a *answer) run(reader *store.Reader, t *task) {
+func (a *answer) run(c *client, t *task) {
 	defer a.cancel()
-	if err := a.execute(reader, t); err != nil {
+	if err := a.execute(c, t); err != nil {
 		a.reply.Error, a.reply.Rows = err.Error(), nil
 		if refusal, ok := errors.AsType[*store.Error](err); ok {
 			a.reply.Code = refusal.Code
@@ -65,7 +63,7 @@ func (a *answer) run(reader *store.Reader, t *task) {
 	_, _ = a.send(a.payload, &a.reply) // the session has ended, and with it the client's wait
 }
 
-func (a *answer) execute(reader *store.Reader, t *task) (err error) {
+func (a *answer) execute(c *client, t *task) (err error) {
 	if t.Refusal != "" {
 		return errors.New(t.Refusal)
 	}
@@ -75,7 +73,13 @@ func (a *answer) execute(reader *store.Reader, t *task) (err error) {
 			return fmt.Errorf("parameter %d: %w", i+1, err)
 		}
 	}
-	return reader.Select(a.ctx, t.Request.SQL, args, a)
+	select {
+	case c.turns <- struct{}{}:
+		defer func() { <-c.turns }()
+	case <-a.ctx.Done():
+		return a.ctx.Err()
+	}
+	return c.reader.Select(a.ctx, t.Request.SQL, args, a)
 }
 
 // Columns goes into the first chunk.

@@ -10,11 +10,8 @@ package query
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
@@ -48,11 +45,13 @@ type dispatcher struct {
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, s *service.Service) (err error) {
-	host, _ := os.Hostname() // the folder's path alone will do without it
-	instance := sha256.Sum256(fmt.Appendln(nil, host, s.Dir, s.Config.Bus.Node))
+	instance, err := s.Dir.Secret("instance", func() []byte { return []byte(rand.Text()) })
+	if err != nil {
+		return err
+	}
 	d := &dispatcher{
 		ctx: ctx, service: s, channels: []sqlwire.Channel{{}},
-		offer:    sqlwire.Offer{Node: s.Config.Bus.Node, Instance: hex.EncodeToString(instance[:8])},
+		offer:    sqlwire.Offer{Node: s.Config.Bus.Node, Instance: string(instance)},
 		sessions: map[sessionID]*session{}, rivals: map[*rtps.Remote]string{},
 	}
 	if s.Config.Query.Open {
@@ -121,16 +120,17 @@ func (d *dispatcher) onClient(id sessionID, reader *rtps.Remote, present bool) {
 func (d *dispatcher) begin(id sessionID, reader *rtps.Remote) {
 	offer := d.offer
 	offer.Session = rand.Text()
-	spec := id.channel.Replies(id.client)
-	spec.UserData = offer.Marshal()
-	replies, err := d.bus.AddWriter(spec)
-	if err != nil {
-		slog.Warn("cannot serve a client", "error", err)
-		return
-	}
-	s := &session{dispatcher: d, id: id, reader: reader, replies: replies, codec: sqlwire.Session{Client: id.client, Token: offer.Session}}
+	s := &session{dispatcher: d, id: id, reader: reader, codec: sqlwire.Session{Client: id.client, Token: offer.Session}}
 	if !id.channel.Open {
 		s.codec.Key = d.bus.Key
+	}
+	s.codec.Prove(&offer, d.bus.Prefix())
+	spec := id.channel.Replies(id.client)
+	spec.UserData = offer.Marshal()
+	var err error
+	if s.replies, err = d.bus.AddWriter(spec); err != nil {
+		slog.Warn("cannot serve a client", "error", err)
+		return
 	}
 	s.ctx, s.cancel = context.WithCancel(d.ctx)
 	d.sessions[id] = s
@@ -156,7 +156,7 @@ func (d *dispatcher) onRequest(channel sqlwire.Channel, payload []byte) {
 	if len(payload) > sqlwire.MaxRequestSize {
 		return
 	}
-	client, err := channel.ClientOf(payload)
+	client, err := sqlwire.ClientOf(payload)
 	s := d.sessions[sessionID{channel, client}]
 	var t task
 	if err != nil || s == nil || s.codec.DecodeRequest(payload, &t.Request) != nil {

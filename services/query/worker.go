@@ -14,7 +14,11 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
 
-const maxQueriesPerClient = 256
+const (
+	maxQueriesPerClient = 256
+	// The rest of a client's queries wait, so that its unread answers cannot take every connection.
+	runningPerClient = 8
+)
 
 // RunWorker runs the dispatcher's queries until ctx ends.
 func RunWorker(ctx context.Context, s *service.Service) error {
@@ -29,7 +33,7 @@ func RunWorker(ctx context.Context, s *service.Service) error {
 	}
 	defer listener.Close()
 	go link.Serve(listener, func(conn *net.UnixConn) {
-		(&client{reader: reader, conn: conn, running: map[uint64]*answer{}}).serve(ctx, s)
+		(&client{reader: reader, conn: conn, running: map[uint64]*answer{}, turns: make(chan struct{}, runningPerClient)}).serve(ctx, s)
 	})
 	if err := s.Ready(); err != nil {
 		return err
@@ -42,6 +46,7 @@ func RunWorker(ctx context.Context, s *service.Service) error {
 type client struct {
 	reader *store.Reader
 	codec  sqlwire.Session
+	turns  chan struct{}
 
 	sending sync.Mutex
 	conn    *net.UnixConn
@@ -88,7 +93,7 @@ func (c *client) take(ctx context.Context, t *task) {
 	a := newAnswer(ctx, request, c.send)
 	c.running[request.ID] = a
 	go func() {
-		a.run(c.reader, t)
+		a.run(c, t)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.running, request.ID)

@@ -172,9 +172,6 @@ func (r *Ring) Sleep() bool {
 // SetBlocked says why the consumer is taking nothing, or with 0 that it is taking again.
 func (r *Ring) SetBlocked(cause record.Cause) { r.shared.blocked.Store(uint32(cause)) }
 
-// Size is the capacity in bytes.
-func (r *Ring) Size() int { return int(r.size) }
-
 // Stamps counts the samples so far by the source of their stamp.
 func (r *Ring) Stamps() (counts [3]uint64) {
 	for i := range counts {

@@ -3,9 +3,10 @@
 package service
 
 import (
+	"context"
 	"fmt"
 	"os"
-	"path/filepath"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/seal"
@@ -77,15 +78,12 @@ func Start(c *configs.Config, name string, supervisor *os.File) (*Service, error
 	if s.claim, err = dir.Claim(name); err != nil {
 		return nil, err
 	}
-	// A key that is meant to come from elsewhere is never made up: that would start another site.
-	if filepath.Dir(c.KeyFile) == string(dir) {
+	if c.MakesKey() {
 		if _, err := state.CreateOnce(c.KeyFile, seal.Generate); err != nil {
 			return nil, fmt.Errorf("making the site key: %w", err)
 		}
 	}
-	if s.Key, err = seal.Load(c.KeyFile); err == nil && s.Key == nil {
-		err = fmt.Errorf("there is no site key at %s", c.KeyFile)
-	}
+	s.Key, err = seal.Load(c.KeyFile, false)
 	return s, err
 }
 
@@ -113,6 +111,16 @@ func (s *Service) Ready() error {
 
 // Close gives up the name.
 func (s *Service) Close() error { return s.claim.Close() }
+
+// Draining returns a context that outlasts ctx by the limit, for the work that follows a stop.
+func Draining(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	draining, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	release := context.AfterFunc(ctx, func() { time.AfterFunc(limit, cancel) })
+	return draining, func() {
+		release()
+		cancel()
+	}
+}
 
 // Target is the configured database.
 func Target(c *configs.Config) store.Target {

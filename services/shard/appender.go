@@ -27,7 +27,7 @@ type Appender struct {
 }
 
 // Append opens a shard for writing. It gives replay the records of the last segment, which starts with a
-// checkpoint, and cuts off a tail that a crash tore. The caller must then call Roll, if Append says so.
+// checkpoint. A segment with a torn or damaged tail is never added to, so Append may demand a Roll.
 func (f Folder) Append(id uint64, replay func(*record.Record)) (a *Appender, mustRoll bool, err error) {
 	a = &Appender{folder: f, id: id}
 	if a.bases, err = f.segments(id); err != nil || len(a.bases) == 0 {
@@ -60,9 +60,9 @@ func (a *Appender) recover(replay func(*record.Record)) (torn bool, err error) {
 			sound = batch.Next
 		}
 	}
-	// The offsets of a tail that is cut off are never used again, in case a consumer has been there.
+	// A journal that was killed may have left the data, or the file's name, in the page cache only.
 	a.durable = a.written
-	return sound < a.written, errors.Join(a.file.Truncate(sound-a.base()), a.file.Sync())
+	return sound < a.written, errors.Join(a.file.Sync(), state.SyncFolder(a.folder.shardPath(a.id)))
 }
 
 func (a *Appender) base() int64 { return a.bases[len(a.bases)-1] }

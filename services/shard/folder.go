@@ -1,6 +1,7 @@
 // Package shard is the journal on disk.
 //
 //	journal/format                   the format version
+//	journal/spare                    room that is given up when the disk is full
 //	journal/streams/ID.json          a topic and a type, named by their hash
 //	journal/shards/ID/shard.json     the topic and the range of key hashes that a shard holds
 //	journal/shards/ID/OFFSET.seg     its records from that offset on (see segment.go)
@@ -23,7 +24,10 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/state"
 )
 
-const formatVersion = 1
+const (
+	formatVersion = 1
+	spareSize     = 1 << 20
+)
 
 // Folder is the path of a journal.
 type Folder string
@@ -47,6 +51,17 @@ func OpenFolder(dir state.Dir) (Folder, error) {
 
 func (f Folder) path(elem ...string) string { return state.Dir(f).Path(elem...) }
 
+// WithSpareRoom runs work that has to write a little in order to free a lot, with the room of a file that is
+// kept for that.
+func (f Folder) WithSpareRoom(work func() error) error {
+	_ = os.Remove(f.path("spare")) // the work may succeed without it
+	err := work()
+	if os.WriteFile(f.path("spare"), make([]byte, spareSize), 0o600) != nil {
+		_ = os.Remove(f.path("spare")) // the disk is still full; the next call tries again
+	}
+	return err
+}
+
 // Name is how an id is written in paths and in the database.
 func Name(id uint64) string { return fmt.Sprintf("%016x", id) }
 
@@ -69,9 +84,12 @@ func (f Folder) Describe(s Stream) error {
 	return err
 }
 
-// Stream returns what Describe stored.
+// Stream returns what Describe stored. Should that have been removed, the samples get a topic of their own
+// and no type, so that they are kept and hold nothing up.
 func (f Folder) Stream(id uint64) (s Stream, err error) {
-	err = unmarshal(f.streamPath(id), &s)
+	if err = unmarshal(f.streamPath(id), &s); errors.Is(err, fs.ErrNotExist) {
+		return Stream{Topic: "undescribed/" + Name(id)}, nil
+	}
 	return s, err
 }
 

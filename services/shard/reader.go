@@ -15,7 +15,7 @@ import (
 // Batch is a stretch of a shard. Its memory is reused by the next Read.
 type Batch struct {
 	Next    int64 // the offset after it
-	Damaged int   // bytes that failed their checksum and were passed over
+	Damaged int   // bytes that were passed over, since they failed their checksum or are gone
 
 	frames [][]byte
 	buffer []byte
@@ -35,14 +35,14 @@ func (b *Batch) Records() iter.Seq[*record.Record] {
 }
 
 // Read fills the batch with about limit bytes, from an offset that an earlier batch ended at up to at most
-// end, which the journal has made durable. An offset that was freed stands for the oldest that was not.
+// end, which the journal has made durable. Offset 0 stands for the oldest that is kept.
 func (f Folder) Read(id uint64, from, end int64, limit int, b *Batch) error {
 	bases, err := f.segments(id)
 	if err != nil || len(bases) == 0 {
 		return errors.Join(fmt.Errorf("shard %s has no segment", Name(id)), err)
 	}
 	i := max(0, sort.Search(len(bases), func(i int) bool { return bases[i] > from })-1)
-	if from = max(from, bases[i]); i+1 < len(bases) {
+	if i+1 < len(bases) {
 		end = min(end, bases[i+1])
 	}
 	file, err := os.Open(f.segmentPath(id, bases[i]))
@@ -50,7 +50,11 @@ func (f Folder) Read(id uint64, from, end int64, limit int, b *Batch) error {
 		return err
 	}
 	defer file.Close()
-	return b.read(file, bases[i], from, end, limit)
+	err = b.read(file, bases[i], max(from, bases[i]), end, limit)
+	if from > 0 && from < bases[i] { // the consumer has gone back to before what it had committed
+		b.Damaged += int(bases[i] - from)
+	}
+	return err
 }
 
 func (b *Batch) read(file *os.File, base, from, end int64, limit int) error {
@@ -62,7 +66,7 @@ func (b *Batch) read(file *os.File, base, from, end int64, limit int) error {
 	if b.split(data); b.Next > from {
 		return nil
 	}
-	// The first frame is larger than the limit, or damaged, or was cut off as a torn tail.
+	// The first frame is larger than the limit, or damaged, or torn.
 	want := int64(frameSize(data))
 	if data, err = b.load(file, from-base, min(end-from, want)); err != nil {
 		return err
@@ -73,10 +77,11 @@ func (b *Batch) read(file *os.File, base, from, end int64, limit int) error {
 	if data, err = b.load(file, from-base, end-from); err != nil {
 		return err
 	}
-	if b.Damaged = skipDamage(data, from); b.Damaged == len(data) {
-		b.Next = max(from, end)
-	} else {
-		b.Next += int64(b.Damaged)
+	b.Damaged = skipDamage(data, from)
+	if b.Next += int64(b.Damaged); b.Damaged == len(data) {
+		if b.Next = max(from, end); torn(data) {
+			b.Damaged = 0
+		}
 	}
 	return nil
 }

@@ -63,6 +63,11 @@ func openFrame(b []byte, offset int64) ([]byte, bool) {
 	return records, checksum(offset, records) == binary.LittleEndian.Uint32(b[8:])
 }
 
+// torn reports whether the end of a segment is a write that a crash cut short, and so was never confirmed.
+func torn(tail []byte) bool {
+	return len(tail) < frameHeaderSize || frameSize(tail) > len(tail) || len(bytes.Trim(tail, "\x00")) == 0
+}
+
 // skipDamage returns where in b the next sound frame starts, or len(b).
 func skipDamage(b []byte, offset int64) int {
 	for at := 1; at < len(b); at++ {

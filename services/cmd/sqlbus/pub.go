@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,9 +20,13 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
 	"github.com/sqlbusrt/sqlbusrt/services/samplefile"
+	"github.com/sqlbusrt/sqlbusrt/services/service"
 )
 
-const progressEvery = 1 << 14 // rows
+const (
+	progressEvery       = 1 << 14 // rows
+	flushAfterInterrupt = 3 * time.Second
+)
 
 func pubCommand(flags *cli.Flags) *cobra.Command {
 	c := &cobra.Command{
@@ -104,10 +109,11 @@ func (p *publisher) publishAll(ctx context.Context, rows *samplefile.Reader, pro
 		err = nil
 	}
 	// What was read before a bad row or an interrupt is still recorded.
-	if flushErr := p.finishWriter(context.WithoutCancel(ctx), err); err == nil {
-		err = flushErr
-	}
-	if err != nil {
+	flushing, stop := service.Draining(ctx, flushAfterInterrupt)
+	defer stop()
+	if err = cmp.Or(err, p.finishWriter(flushing, err)); errors.Is(err, bus.ErrLost) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%w; %d rows were recorded", err, p.recorded)
 	}
 	fmt.Fprintf(os.Stderr, "recorded %d rows\n", p.recorded)
@@ -177,9 +183,9 @@ func (p *publisher) finishWriter(ctx context.Context, cause error) (err error) {
 	if !errors.Is(cause, bus.ErrNoRecorder) && !errors.Is(cause, bus.ErrBlocked) {
 		err = p.writer.FlushVisible(ctx)
 	}
-	durable, visible := p.writer.Recorded()
-	if p.recorded += durable; err == nil && cause == nil && visible < durable {
-		fmt.Fprintln(os.Stderr, "the rows are durable but not in their table yet; `sqlbus status` says why")
+	status := p.writer.Status()
+	if p.recorded += status.Durable; err == nil && cause == nil && status.Visible < status.Durable {
+		fmt.Fprintln(os.Stderr, "the rows are durable, and go into their table once the database is back")
 	}
 	p.writer.Close()
 	p.writer = nil

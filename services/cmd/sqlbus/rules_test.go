@@ -128,12 +128,12 @@ func TestLosslessTopicWaitsForAStalledJournal(t *testing.T) {
 	c.expectAccounted("")
 }
 
-func TestPubEndsOnceDurableWhileTheTableRefusesRows(t *testing.T) {
+func TestRowsThatTheTableRefusesWaitInTheJournal(t *testing.T) {
 	rig := rigtest.New(t)
 	rig.Up("")
 	rig.Pipe(numberedRows(2), "sqlbus", "pub", "t")
 	rig.Run("sqlbus", "sql", "CREATE TRIGGER refuse BEFORE INSERT ON t FOR EACH ROW SIGNAL SQLSTATE '45000'")
-	rig.Pipe(numberedRows(3), "sqlbus", "pub", "t")
+	rig.Refuses([]string{"sqlbus", "pub", "t", rig.File("t.csv", numberedRows(3))}, "refuses", "3 rows were recorded")
 	rig.Refuses([]string{"sqlbus", "status"}, `cannot store "t"`)
 	rig.Run("sqlbus", "sql", "DROP TRIGGER refuse")
 	rig.Eventually("the rows", func() bool { return rig.Query("SELECT count(*) FROM t") == "5" })
