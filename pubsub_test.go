@@ -179,3 +179,36 @@ func TestWaitsEndWithTheirContextOrTheBus(t *testing.T) {
 		t.Errorf("after Close, Read gave %v and Write %v", read, write)
 	}
 }
+
+func TestReaderCountsWhatAClosingWriterLeftUnsent(t *testing.T) {
+	const count = 70000
+	w, r := pair[Frame](t)
+	for range count {
+		if err := w.Write(Frame{make([]byte, 56)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w.Close()
+	var s sqlbusrt.Sample[Frame]
+	for ctx, read := patiently(t), int64(0); read+r.Lost() < count; read++ {
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		if err := r.Read(brief, &s); err != nil && read+r.Lost() != count {
+			t.Fatalf("read %d and lost %d of %d: %v", read, r.Lost(), count, err)
+		}
+		cancel()
+	}
+}
+
+func TestSecondReadHeedsItsOwnContext(t *testing.T) {
+	w, r := pair[Reading](t)
+	first := make(chan error)
+	go func() { first <- r.Read(patiently(t), new(sqlbusrt.Sample[Reading])) }()
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if err := r.Read(ctx, new(sqlbusrt.Sample[Reading])); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("the second Read gave %v", err)
+	}
+	if err := errors.Join(w.Write(Reading{}), <-first); err != nil {
+		t.Error(err)
+	}
+}

@@ -109,6 +109,16 @@ func TestQueries(t *testing.T) {
 		rig.Eventually("the statement stopping", func() bool { return !sleeping() })
 	})
 
+	t.Run("the end of the context stops an answer that has begun", func(t *testing.T) {
+		brief, cancel := context.WithCancel(ctx)
+		rows := must(bus.Query(brief, "SELECT * FROM temperature"))
+		for cancel(); rows.Next(); {
+		}
+		if !errors.Is(rows.Err(), context.Canceled) {
+			t.Errorf("the answer ended with %v", rows.Err())
+		}
+	})
+
 	for _, name := range []string{service.Query, service.Worker} {
 		t.Run("the client outlives a killed "+name, func(t *testing.T) {
 			rows := must(bus.Query(ctx, "SELECT * FROM temperature"))

@@ -102,7 +102,7 @@ func BenchmarkDurable(b *testing.B) {
 	race(b, func(note func(string, float64)) {
 		recorder, sensor := rigtest.Pair(b)
 		up := recorder.Up("")
-		note("durable/s", resultOf(sensor, rtBench(sensor, "pub", "--durable", "--duration", duration.String())).PerSecond)
+		note("durable/s", resultOf(sensor, pinned(sensor, "0", normal, "pub", "--durable", "--duration", duration.String())).PerSecond)
 		up.Signal(os.Kill)
 		_ = up.Wait() // it was killed, to spare the wait for insert
 		recorder.Must(os.RemoveAll(recorder.Dir))

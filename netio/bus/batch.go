@@ -15,6 +15,8 @@ const (
 	// and the handful of samples in a sensor's cycle, goes out sample by sample.
 	burstLength = 16
 	burstGap    = 10 * time.Microsecond
+	// A pause wears a streak down by its length, so a long burst outlasts a preemption but not a cycle.
+	maxStreak = 4 * burstLength
 
 	batchBytes = 56 << 10
 	batchAge   = 200 * time.Microsecond
@@ -35,8 +37,10 @@ type batching struct {
 
 // wrote sends the sample that was just added to w, or holds it.
 func (b *Bus) wrote(w *Writer, size int, now rtps.Time) {
-	if b.streak++; now-b.wroteAt > burstGap {
-		b.streak = 0
+	if pause := now - b.wroteAt; pause > burstGap {
+		b.streak = max(0, b.streak-int(pause/burstGap))
+	} else {
+		b.streak = min(b.streak+1, maxStreak)
 	}
 	b.wroteAt = now
 	first := len(b.held) == 0
@@ -90,12 +94,13 @@ func (b *Bus) finishBursts() {
 	nap := unix.NsecToTimespec(int64(batchAge / 4))
 	for range b.burstStarted {
 		b.mu.Lock()
-		for len(b.held) > 0 && b.now()-b.wroteAt < burstGap && runtime.GOMAXPROCS(0) > 1 {
+		for seen := rtps.Never; seen != b.wroteAt && b.streak >= burstLength && runtime.GOMAXPROCS(0) > 1; {
+			seen = b.wroteAt
 			b.mu.Unlock()
 			_ = unix.Nanosleep(&nap, nil) // waking early does no harm
 			b.mu.Lock()
 		}
-		b.endBurst()
+		b.release()
 		b.mu.Unlock()
 	}
 }

@@ -101,7 +101,7 @@ func (w *Writer) Write(ctx context.Context, sourceTime int64, payload []byte) (e
 		if err := w.awaitRoom(ctx, len(payload)); err != nil {
 			return err
 		}
-		now, b.streak = time.Now(), burstLength
+		now, b.streak = time.Now(), maxStreak
 		b.wroteAt = now.Sub(b.epoch)
 	}
 	if w.closed || b.closed {

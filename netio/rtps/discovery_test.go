@@ -97,3 +97,19 @@ func TestCompatible(t *testing.T) {
 		}
 	}
 }
+
+func TestReaderThatForgotTheWriterGetsNoSampleTwice(t *testing.T) {
+	n := newNetwork(t, 1)
+	w := n.join().AddWriter(endpoint(), Options{}, WriterConfig{Backlog: 1 << 20, UntilDurable: true}).Writer
+	l := n.subscribe(n.join(), endpoint())
+	n.awaitReaders(w, 1)
+	n.write(w, 0, 8)
+	n.run(time.Second)
+	n.cut = func(from, to netip.AddrPort) bool { return from != to && to == nodeAddr(1) }
+	n.run(2 * testLease)
+	n.cut = nil
+	n.write(w, 0, 8)
+	if n.run(testLease); !slices.Equal(l.delivered, []wire.Seq{1, 2}) {
+		t.Errorf("delivered %v", l.delivered)
+	}
+}

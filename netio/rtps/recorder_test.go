@@ -25,6 +25,9 @@ func TestBacklogGoesToANewRecorderAndToItsSuccessor(t *testing.T) {
 	n.await("the mark", func() bool { return w.Status().Durable == 3 })
 	n.nodes[1].Leave()
 	n.await("the departure", func() bool { return w.Status().Recorders == 0 })
+	if s := w.Status(); s.VisibleWhereUp != 0 {
+		t.Errorf("the recorder's leaving made samples visible: %+v", s)
+	}
 	second := n.subscribe(n.join(), endpoint(recording))
 	n.await("the rest", func() bool { return second.next == 6 })
 	second.mark(5, 3, 0)

@@ -78,11 +78,11 @@ func (p *Participant) addLocal(l *Local, o Options, connect func(*Remote) func()
 
 // Remove ends a local endpoint's matches and announces that it has gone.
 func (p *Participant) Remove(l *Local) {
-	for remote := range l.matches {
-		l.unmatch(remote)
-	}
 	if l.Writer != nil {
 		l.Writer.remove()
+	}
+	for remote := range l.matches {
+		l.unmatch(remote)
 	}
 	p.publish(l, true)
 	delete(p.topic(l.Topic).locals, l)

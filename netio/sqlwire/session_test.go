@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/seal"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 )
 
 func TestSealedRequestOpensOnlyInItsSessionAndDirection(t *testing.T) {
@@ -24,6 +25,18 @@ func TestSealedRequestOpensOnlyInItsSessionAndDirection(t *testing.T) {
 	later, otherClient := Session{Key: key, Client: "c", Token: "second"}, Session{Key: key, Client: "d", Token: "first"}
 	if later.DecodeRequest(payload, &request) == nil || otherClient.DecodeRequest(payload, &request) == nil || session.DecodeReply(payload, new(Reply)) == nil {
 		t.Error("a replayed request was opened")
+	}
+}
+
+func TestOfferNeedsTheKey(t *testing.T) {
+	key, err := seal.Parse(seal.Generate())
+	if err != nil {
+		t.Fatal(err)
+	}
+	session, offer, from := Session{Key: key, Client: "c", Token: "t"}, Offer{Node: "n"}, wire.Prefix{1}
+	unproven := session.Accepts(&offer, from)
+	if session.Prove(&offer, from); unproven || !session.Accepts(&offer, from) || session.Accepts(&offer, wire.Prefix{2}) {
+		t.Error("Accepts does not tell the proven offer from others")
 	}
 }
 

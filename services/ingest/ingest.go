@@ -19,7 +19,6 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
 	"github.com/sqlbusrt/sqlbusrt/netio/port"
-	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
 	"github.com/sqlbusrt/sqlbusrt/rt"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/ring"
@@ -107,6 +106,7 @@ type loop struct {
 	*receiver
 	port              pollablePort
 	discover, journal *peer
+	poller
 
 	matches [link.PerPacket]link.Match
 	marks   [link.PerPacket]link.Mark
@@ -119,7 +119,7 @@ func (l *loop) run(stop int32) error {
 			{Fd: stop}, {Fd: int32(l.port.FD()), Events: unix.POLLIN},
 			l.discover.pollCallers(), l.discover.pollInput(), l.journal.pollCallers(), l.journal.pollInput(),
 		}
-		if err := poll(fds[:], l.engine.Deadline()); err != nil {
+		if err := l.poll(fds[:], l.engine.Deadline()); err != nil {
 			return err
 		}
 		if err := l.drainPort(); err != nil || fds[0].Revents != 0 {
@@ -133,17 +133,6 @@ func (l *loop) run(stop int32) error {
 		l.engine.Advance(rt.Now())
 		l.emit()
 	}
-}
-
-func poll(fds []unix.PollFd, deadline rtps.Time) error {
-	var limit *unix.Timespec
-	if remaining := unix.NsecToTimespec(int64(max(0, deadline-rt.Now()))); deadline != rtps.Never {
-		limit = &remaining
-	}
-	if _, err := unix.Ppoll(fds, limit, nil); err != nil && !errors.Is(err, unix.EINTR) {
-		return os.NewSyscallError("ppoll", err)
-	}
-	return nil
 }
 
 func (l *loop) drainPort() error {

@@ -144,7 +144,7 @@ func TestEachSampleOnceThroughRestartsRollsAndFreeing(t *testing.T) {
 	})
 }
 
-func TestTornTailIsCutAndOfferedAgain(t *testing.T) {
+func TestTornTailIsPassedOverAndOfferedAgain(t *testing.T) {
 	f := newFixture(t)
 	must(f.commit(samples(1, 1, 2, 8)))
 	must(f.commit(samples(1, 3, 4, 8)))
@@ -171,6 +171,19 @@ func TestDamagedFrameIsReportedAndNeverPassedOn(t *testing.T) {
 		if got := f.transcript(); got != "1 3" || f.damaged != frameSize {
 			t.Errorf("with byte %d flipped: got %s, and %d damaged bytes", at, got, f.damaged)
 		}
+	}
+}
+
+func TestDamagedLastFrameIsNotTakenForATornTail(t *testing.T) {
+	f := newFixture(t)
+	must(f.commit(samples(1, 1, 1, 8)))
+	must(f.commit(samples(1, 2, 2, 8)))
+	content := must(os.ReadFile(f.segments()[0]))
+	content[len(content)-1] ^= 1
+	check(os.WriteFile(f.segments()[0], content, 0o600))
+	f.restart()
+	if got := f.transcript(); got != "1" || f.damaged == 0 {
+		t.Errorf("got %s, and %d damaged bytes", got, f.damaged)
 	}
 }
 

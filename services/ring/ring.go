@@ -93,7 +93,8 @@ func mapRing(file *os.File) (*Ring, error) {
 	if err != nil {
 		return nil, errors.Join(os.NewSyscallError("mmap", err), r.Close())
 	}
-	rt.Prefault(r.mapping)
+	// Only the record that wraps reaches into the second mapping, and its pages are resident already.
+	rt.Prefault(r.mapping[:page+size+min(size, 1<<20)])
 	return r, nil
 }
 

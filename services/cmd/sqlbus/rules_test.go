@@ -3,15 +3,20 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt"
+	"github.com/sqlbusrt/sqlbusrt/netio/nettest"
 	"github.com/sqlbusrt/sqlbusrt/services/rigtest"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
 )
+
+const accountedQuery = "SELECT count(*) + (SELECT coalesce(sum(count), 0) FROM sqlbus_gaps) FROM counted"
 
 type numbered struct {
 	N       int64
@@ -44,7 +49,7 @@ func (c *counter) expectAccounted(causes string) {
 	c.rig.T.Helper()
 	c.rig.Eventually("every number in a table", func() bool {
 		_ = c.FlushVisible(c.rig.T.Context()) // the tables are the judge
-		return c.rig.Query("SELECT count(*) + (SELECT coalesce(sum(count), 0) FROM sqlbus_gaps) FROM counted") == fmt.Sprint(c.written)
+		return c.rig.Query(accountedQuery) == fmt.Sprint(c.written)
 	})
 	c.rig.Expect("SELECT count(*) - count(DISTINCT n), sum(n <> _seq) FROM counted", "0,0")
 	c.rig.Expect("SELECT count(*) FROM counted JOIN sqlbus_gaps ON _seq BETWEEN first_seq AND last_seq", "0")
@@ -137,4 +142,38 @@ func TestRowsThatTheTableRefusesWaitInTheJournal(t *testing.T) {
 	rig.Refuses([]string{"sqlbus", "status"}, `cannot store "t"`)
 	rig.Run("sqlbus", "sql", "DROP TRIGGER refuse")
 	rig.Eventually("the rows", func() bool { return rig.Query("SELECT count(*) FROM t") == "5" })
+}
+
+func TestFullJournalCountsItsLossAndKeepsTheRingAcrossAStop(t *testing.T) {
+	rig := rigtest.New(t)
+	const small = "[journal]\nmax_size = '1MiB'\n[ingest]\nring = '1MiB'\n"
+	up := rig.Up(small)
+	c := newCounter(rig)
+	c.write(1, 0)
+	rig.Must(c.FlushVisible(t.Context()))
+	rig.Run("sqlbus", "sql", "CREATE TRIGGER refuse BEFORE INSERT ON counted FOR EACH ROW SIGNAL SQLSTATE '45000'")
+	for range 40 {
+		c.write(100, 1000)
+		time.Sleep(5 * time.Millisecond)
+	}
+	c.Close()
+	rig.Refuses([]string{"sqlbus", "status"}, "journal is full")
+	rig.Must(up.Stop())
+	rig.Up(small)
+	rig.Run("sqlbus", "sql", "DROP TRIGGER refuse")
+	rig.Eventually("every number in a table", func() bool { return rig.Query(accountedQuery) == fmt.Sprint(c.written) })
+	rig.Expect("SELECT DISTINCT cause FROM sqlbus_gaps WHERE cause <> 'overflow'", "journal_full")
+}
+
+func TestJournalOnAFullDiskFreesItself(t *testing.T) {
+	rig := rigtest.New(t)
+	folder := filepath.Join(rig.Dir, "journal")
+	rig.Must(os.Mkdir(folder, 0o700))
+	nettest.Need(t, "a small file system", syscall.Mount("tmpfs", folder, "tmpfs", 0, "size=1600k"))
+	t.Cleanup(func() { rig.Must(syscall.Unmount(folder, syscall.MNT_DETACH)) })
+	rig.Up("")
+	for range 4 { // each leaves a segment too small to be freed in the ordinary way
+		rig.Pipe(numberedRows(4000), "sqlbus", "pub", "t")
+	}
+	rig.Expect("SELECT count(*) FROM t", "16000")
 }
