@@ -19,7 +19,8 @@ func TransientLocal() Option { return func(s *bus.Spec) { s.TransientLocal = tru
 // sample that is not yet durable.
 func Lossless() Option { return func(s *bus.Spec) { s.Traits |= wire.Lossless } }
 
-// Backlog bounds, in bytes, what a writer keeps for slow readers and for the recorder. The default is 8 MiB.
+// Backlog bounds, in bytes, what a writer keeps for slow readers and for the recorder. The default is 8 MiB,
+// or room for eight samples if that is more.
 func Backlog(bytes int) Option { return func(s *bus.Spec) { s.Backlog = bytes } }
 
 // Partitions puts the endpoint in DDS partitions, whose names may have the wildcards * and ?.

@@ -52,7 +52,8 @@ type Rows struct {
 }
 
 // Query asks the recorder one SELECT, with an argument for each "?". It returns once the answer has begun.
-// The end of ctx stops the statement in the database.
+// The end of ctx stops the statement in the database. It first waits, for up to 2 seconds, until what was
+// flushed on this Bus is in its tables.
 func (b *Bus) Query(ctx context.Context, sql string, args ...any) (*Rows, error) {
 	if strings.TrimSpace(sql) == "" {
 		return nil, &QueryError{Message: "the query is empty"}
@@ -64,6 +65,9 @@ func (b *Bus) Query(ctx context.Context, sql string, args ...any) (*Rows, error)
 			return nil, fmt.Errorf("argument %d: %w", i+1, err)
 		}
 		request.Parameters = append(request.Parameters, parameter)
+	}
+	if err := b.bus.AwaitFlushed(ctx); err != nil {
+		return nil, err
 	}
 	rows, err := b.queries.start(ctx, request)
 	if err != nil {

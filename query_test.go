@@ -40,6 +40,28 @@ func TestQueries(t *testing.T) {
 	}
 	rig.Must(w.FlushVisible(ctx))
 
+	t.Run("a query sees what was flushed", func(t *testing.T) {
+		for _, topic := range []string{"a", "b", "c"} {
+			w := must(sqlbusrt.NewWriter[Reading](bus, topic, sqlbusrt.TypeName("rig::Reading")))
+			var mean float64
+			err := errors.Join(w.Write(Reading{1, 21.5}), w.Flush(ctx), queryRow(ctx, bus, "SELECT avg(celsius) FROM "+topic, nil, &mean))
+			if err != nil || mean != 21.5 {
+				t.Errorf("got %v, %v", mean, err)
+			}
+		}
+		if topics := rig.Run("sqlbus", "topics"); !strings.Contains(topics, "rig::Reading") {
+			t.Errorf("topics:\n%s", topics)
+		}
+	})
+
+	t.Run("closing waits for a slow recorder to notice", func(t *testing.T) {
+		rig.Signal(service.Discover, syscall.SIGSTOP)
+		discover, brief := rig.PID(service.Discover), rig.Connect()
+		time.AfterFunc(200*time.Millisecond, func() { _ = syscall.Kill(discover, syscall.SIGCONT) })
+		rig.Must(errors.Join(must(sqlbusrt.NewWriter[Reading](brief, "brief")).Write(Reading{}), brief.Close()))
+		rig.Eventually("the row", func() bool { return queryRow(ctx, bus, "SELECT probe FROM brief", nil, new(int)) == nil })
+	})
+
 	t.Run("values keep their types", func(t *testing.T) {
 		at := time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC)
 		var mean float64

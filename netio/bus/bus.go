@@ -60,6 +60,7 @@ type Bus struct {
 	mu          sync.Mutex
 	participant *rtps.Participant
 	writers     map[*Writer]struct{}
+	flushed     map[*Writer]wire.Seq // up to where each was flushed, until that is visible
 	closed      bool
 	receivedAt  rtps.Time
 	timer       *time.Timer
@@ -94,7 +95,7 @@ func Join(ctx context.Context, c *configs.Config, o Options) (*Bus, error) {
 func Open(p port.Port, network *Network, key *seal.Key, o Options) *Bus {
 	b := &Bus{
 		Network: network, Key: key, port: p, poll: o.Poll, epoch: time.Now(),
-		writers: map[*Writer]struct{}{}, timerAt: rtps.Never,
+		writers: map[*Writer]struct{}{}, flushed: map[*Writer]wire.Seq{}, timerAt: rtps.Never,
 	}
 	b.keeper.wake, b.burstStarted = make(chan struct{}, 1), make(chan struct{}, 1)
 	// A datagram that cannot be sent is one more that the network lost.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
@@ -13,8 +14,7 @@ import (
 const (
 	// Long enough for a recorder to be restarted.
 	recorderGrace = 5 * time.Second
-	// Closing waits for as long as readers keep acknowledging at least this often.
-	lingerTime = 2 * time.Second
+	visibleWait   = 2 * time.Second
 )
 
 // The ways in which Flush fails.
@@ -59,6 +59,7 @@ func (w *Writer) flush(ctx context.Context, reached func(rtps.Status) wire.Seq) 
 		})
 		b.Do(func(*rtps.Participant) {
 			if done {
+				b.flushed[w] = max(b.flushed[w], target)
 				err = w.reportLoss(reported, target)
 			} else {
 				err = w.explain(err)
@@ -109,26 +110,15 @@ func (w *Writer) Status() (s rtps.Status) {
 	return s
 }
 
-// linger waits until the writers' samples are acknowledged, or until that stops advancing. The set is read
-// only with the bus locked.
-func (b *Bus) linger(writers map[*Writer]struct{}) {
-	behind := func() (n wire.Seq) {
-		for w := range writers {
-			n += w.core.Last() - w.core.Status().Acknowledged
-		}
-		return n
-	}
-	var before wire.Seq
-	b.Do(func(*rtps.Participant) {
-		b.endBurst()
-		for w := range writers {
-			w.core.Solicit()
-		}
-		before = behind()
+// AwaitFlushed waits, briefly, until what this bus's writers have flushed is in its tables.
+func (b *Bus) AwaitFlushed(ctx context.Context) error {
+	err := b.Await(ctx, visibleWait, func() bool {
+		maps.DeleteFunc(b.flushed, func(w *Writer, seq wire.Seq) bool { return w.core.Status().VisibleWhereUp >= seq })
+		return len(b.flushed) == 0
 	})
-	for now := before; before > 0; before = now {
-		if b.Await(context.Background(), lingerTime, func() bool { now = behind(); return now < before }) != nil {
-			return
-		}
+	if !errors.Is(err, ErrTimeout) {
+		return err
 	}
+	b.Do(func(*rtps.Participant) { clear(b.flushed) }) // insert is far behind, and waiting again would not help
+	return nil
 }

@@ -94,8 +94,11 @@ func (n *Network) addPeer(ctx context.Context, peer string) error {
 
 // Allowed reports whether the bus talks with an address.
 func (n *Network) Allowed(addr netip.Addr) bool {
-	return addr.IsLoopback() || addr == n.Addr() || addr.IsGlobalUnicast() != addr.IsLinkLocalUnicast() &&
-		slices.ContainsFunc(n.allow, func(p netip.Prefix) bool { return p.Contains(addr) })
+	if addr.IsLoopback() || addr == n.Addr() {
+		return true
+	}
+	unicast := addr.IsGlobalUnicast() || addr.IsLinkLocalUnicast()
+	return unicast && slices.ContainsFunc(n.allow, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
 // Addr is this host's address on the bus.

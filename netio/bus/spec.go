@@ -2,6 +2,7 @@ package bus
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -35,7 +36,10 @@ type Spec struct {
 // Check refuses a spec whose names cannot be announced.
 func (s *Spec) Check() error {
 	if s.Topic == "" {
-		return fmt.Errorf("the topic needs a name")
+		return errors.New("the topic needs a name")
+	}
+	if strings.HasPrefix(s.Topic, "sqlbus/") && !s.Traits.Has(wire.Internal) {
+		return fmt.Errorf("topic %q: names that start with sqlbus/ are the bus's own", s.Topic)
 	}
 	if len(s.Partitions) > maxPartitions {
 		return fmt.Errorf("%d partitions are over the limit of %d", len(s.Partitions), maxPartitions)

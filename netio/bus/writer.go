@@ -14,6 +14,8 @@ import (
 
 const (
 	defaultBacklog = 8 << 20
+	// The default backlog grows to hold this many samples, however large they are.
+	backlogSamples = 8
 
 	// A blocked write outlasts the lease of a reader that died, so that only a live, stuck one fails it.
 	maxBlocking = defaultLease + 5*time.Second
@@ -37,6 +39,8 @@ type Writer struct {
 	held   bool
 	closed bool
 
+	elastic      bool
+	createdAt    rtps.Time
 	reportedLost wire.Seq
 }
 
@@ -54,7 +58,7 @@ func (b *Bus) AddWriter(s Spec) (*Writer, error) {
 	if b.closed {
 		return nil, ErrClosed
 	}
-	w := &Writer{bus: b}
+	w := &Writer{bus: b, elastic: s.Backlog == 0, createdAt: b.now()}
 	if s.TransientLocal && s.Type.Keyed() {
 		layout, err := cdr.Flatten(s.Type)
 		if err != nil {
@@ -97,6 +101,9 @@ func (w *Writer) Write(ctx context.Context, sourceTime int64, payload []byte) (e
 	b := w.bus
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if w.elastic {
+		w.core.Backlog = max(w.core.Backlog, backlogSamples*len(payload))
+	}
 	if !w.core.MakeRoom(len(payload)) {
 		if err := w.awaitRoom(ctx, len(payload)); err != nil {
 			return err
@@ -151,5 +158,6 @@ func (w *Writer) Remove() {
 		w.room.forgetContext()
 		w.bus.participant.Remove(w.local)
 		delete(w.bus.writers, w)
+		delete(w.bus.flushed, w)
 	}
 }

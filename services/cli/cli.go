@@ -3,10 +3,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -26,8 +30,11 @@ type Flags struct {
 // NewRoot returns a program's top command, with the common flags.
 func NewRoot(use, short string) (*cobra.Command, *Flags) {
 	root := &cobra.Command{Use: use, Short: short, SilenceUsage: true, SilenceErrors: true}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version
+	}
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, c.CommandPath())
+		return fmt.Errorf("%w; see `%s --help`, and put -- before an argument that starts with -", err, c.CommandPath())
 	})
 	f := &Flags{root: root}
 	set := root.PersistentFlags()
@@ -63,11 +70,14 @@ func FormatFlag(c *cobra.Command) *render.Format {
 	return format
 }
 
-// Args checks the number of arguments, and shows the usage line when it is wrong.
+// Args checks the number of arguments, and the first against the command's ValidArgs.
 func Args(least, most int) cobra.PositionalArgs {
 	return func(c *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {
 			return fmt.Errorf("usage: %s", c.UseLine())
+		}
+		if len(c.ValidArgs) > 0 && len(args) > 0 && !slices.Contains(c.ValidArgs, args[0]) {
+			return fmt.Errorf("%q is none of %s", args[0], strings.Join(c.ValidArgs, ", "))
 		}
 		return nil
 	}
@@ -80,9 +90,17 @@ func Main(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	if err := root.ExecuteContext(ctx); err != nil {
+	// A closed pipe has to be an error and not death, so that the program still leaves the bus. Otherwise
+	// writers would wait out its lease, and its query would keep running.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, syscall.EPIPE):
+	case errors.Is(err, context.Canceled) && err.Error() == context.Canceled.Error():
+		fmt.Fprintf(os.Stderr, "%s: interrupted\n", root.Name())
+	default:
 		fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), render.Printable(err.Error()))
-		return 1
 	}
-	return 0
+	return 1
 }

@@ -10,6 +10,7 @@ package journal
 import (
 	"errors"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -72,6 +73,9 @@ func (j *journal) change(t *topic, step func() error) error {
 	}
 	kept, backlog := t.size()
 	j.kept, j.backlog = j.kept+kept-keptBefore, j.backlog+backlog-backlogBefore
+	if backlogBefore == 0 || backlog < backlogBefore {
+		t.waitingSince = time.Now()
+	}
 	if backlog > 0 {
 		j.extended(t.info.ID, t.file.End())
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/port"
 	"github.com/sqlbusrt/sqlbusrt/services/state"
@@ -21,9 +22,10 @@ type Report struct {
 
 // TopicReport is one topic's part of a Report.
 type TopicReport struct {
-	Samples int64 // since the journal started
-	Backlog int64 // bytes that are durable and not in the database yet
-	Stuck   bool  // insert is failing
+	Samples int64         // since the journal started
+	Backlog int64         // bytes that are durable and not in the database yet
+	Waited  time.Duration // since insert last took some of the backlog
+	Stuck   bool          // insert is failing
 }
 
 // Ask fetches the running journal's report.
@@ -51,7 +53,11 @@ func (s *server) serveReport(conn *net.UnixConn) {
 		}
 		for name, t := range s.byName {
 			_, backlog := t.size()
-			report.Topics[name] = TopicReport{Samples: t.samples, Backlog: backlog, Stuck: t.stuck}
+			topic := TopicReport{Samples: t.samples, Backlog: backlog, Stuck: t.stuck}
+			if backlog > 0 {
+				topic.Waited = time.Since(t.waitingSince)
+			}
+			report.Topics[name] = topic
 		}
 	})
 	_ = json.NewEncoder(conn).Encode(report) // the asker will see that it is cut short

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
@@ -39,6 +40,7 @@ type topic struct {
 
 	checkpointEnd  int64
 	committed      int64
+	waitingSince   time.Time // for insert to take some of the backlog
 	stuck, refused bool
 	added          int64 // by the commit under way
 	samples        int64 // since the service started

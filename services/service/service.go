@@ -4,6 +4,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -25,6 +26,8 @@ const (
 	Worker   = "query-worker"
 	Query    = "query"
 )
+
+const claimWait = 2 * time.Second
 
 // Names returns the services that a configuration needs, in the order in which they start.
 func Names(c *configs.Config) []string {
@@ -75,7 +78,7 @@ func Start(c *configs.Config, name string, supervisor *os.File) (*Service, error
 		return nil, err
 	}
 	s := &Service{Config: c, Dir: dir, Info: Info{PID: os.Getpid()}, supervisor: supervisor}
-	if s.claim, err = dir.Claim(name); err != nil {
+	if s.claim, err = Claim(dir, name); err != nil {
 		return nil, err
 	}
 	if c.MakesKey() {
@@ -85,6 +88,15 @@ func Start(c *configs.Config, name string, supervisor *os.File) (*Service, error
 	}
 	s.Key, err = seal.Load(c.KeyFile, false)
 	return s, err
+}
+
+// Claim takes a name in the state folder, allowing a holder that was just killed a moment to end.
+func Claim(dir state.Dir, name string) (*state.Claim, error) {
+	for deadline := time.Now().Add(claimWait); ; time.Sleep(claimWait / 100) {
+		if claim, err := dir.Claim(name); !errors.Is(err, state.ErrClaimed) || time.Now().After(deadline) {
+			return claim, err
+		}
+	}
 }
 
 // EnterRealTime gives the whole process its configured priority and CPUs.

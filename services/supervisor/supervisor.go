@@ -32,7 +32,7 @@ func Run(ctx context.Context, c *configs.Config, ready func(advice []string)) (e
 	if err != nil {
 		return err
 	}
-	claim, err := dir.Claim("up")
+	claim, err := service.Claim(dir, "up")
 	if errors.Is(err, state.ErrClaimed) {
 		return fmt.Errorf("another `sqlbus up` is already running in %s", dir)
 	} else if err != nil {

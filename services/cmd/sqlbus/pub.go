@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -24,7 +25,8 @@ import (
 )
 
 const (
-	progressEvery       = 1 << 14 // rows
+	progressEvery       = 1 << 14         // rows
+	patience            = 6 * time.Second // before a long wait is explained
 	flushAfterInterrupt = 3 * time.Second
 )
 
@@ -47,6 +49,9 @@ func pubCommand(flags *cli.Flags) *cobra.Command {
 		config, err := flags.Config()
 		if err := errors.Join(err, p.spec.Check()); err != nil {
 			return err
+		}
+		if info, err := os.Stat(args[0]); len(args) == 1 && err == nil && info.Mode().IsRegular() && filepath.Ext(args[0]) != "" {
+			return fmt.Errorf("%s is a file, and the topic comes first: sqlbus pub TOPIC %[1]s", args[0])
 		}
 		file, name := os.Stdin, "standard input"
 		if len(args) == 2 && args[1] != "-" {
@@ -114,7 +119,7 @@ func (p *publisher) publishAll(ctx context.Context, rows *samplefile.Reader, pro
 	if err = cmp.Or(err, p.finishWriter(flushing, err)); errors.Is(err, bus.ErrLost) {
 		return err
 	} else if err != nil {
-		return fmt.Errorf("%w; %d rows were recorded", err, p.recorded)
+		return fmt.Errorf("%w; at least %d rows were recorded", err, p.recorded)
 	}
 	fmt.Fprintf(os.Stderr, "recorded %d rows\n", p.recorded)
 	return nil
@@ -172,7 +177,10 @@ func (p *publisher) startWriter(ctx context.Context, t *types.Type) (err error) 
 	if p.writer, err = p.bus.NewWriter(p.spec); err != nil {
 		return err
 	}
-	return p.bus.Settle(ctx)
+	if err = p.bus.Settle(ctx); err == nil && p.writer.Status().Recorders == 0 {
+		fmt.Fprintln(os.Stderr, "no recorder takes the topic yet; rows are kept for one that starts")
+	}
+	return err
 }
 
 // finishWriter waits for the writer's rows, unless the cause of its end says that waiting is in vain.
@@ -181,7 +189,13 @@ func (p *publisher) finishWriter(ctx context.Context, cause error) (err error) {
 		return nil
 	}
 	if !errors.Is(cause, bus.ErrNoRecorder) && !errors.Is(cause, bus.ErrBlocked) {
-		err = p.writer.FlushVisible(ctx)
+		w := p.writer
+		notice := time.AfterFunc(patience, func() {
+			s := w.Status()
+			fmt.Fprintf(os.Stderr, "waiting for the recorder: %d rows are durable, and %d of them in the table\n", s.Durable, s.Visible)
+		})
+		err = w.FlushVisible(ctx)
+		notice.Stop()
 	}
 	status := p.writer.Status()
 	if p.recorded += status.Durable; err == nil && cause == nil && status.Visible < status.Durable {

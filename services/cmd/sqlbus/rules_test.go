@@ -91,10 +91,7 @@ func TestFlushedSamplesSurviveTheDeathOfEverything(t *testing.T) {
 	c.write(5000, 0)
 	rig.Must(c.Flush(t.Context()))
 	up.Signal(syscall.SIGKILL)
-	for _, name := range []string{service.Database, service.Ingest, service.Journal, service.Insert, service.Discover, service.Worker, service.Query} {
-		rig.Eventually(name+" ending with its supervisor", func() bool { return rig.PID(name) == 0 })
-	}
-	rig.Up("")
+	rig.Up("") // this fails if a service has outlived its supervisor
 	c.expectAccounted("")
 }
 

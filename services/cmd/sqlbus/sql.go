@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -24,7 +23,7 @@ func sqlCommand(flags *cli.Flags) *cobra.Command {
 	c := &cobra.Command{
 		Use: "sql [STATEMENT]", Short: "Run any SQL as the database's administrator", Args: cli.Args(0, 1),
 		Long: "Run any SQL as the database's administrator, through the state folder.\n\n" +
-			"Without STATEMENT it reads standard input, where a statement ends with the line that ends in \";\".\n" +
+			"Without STATEMENT it reads standard input, where a statement ends with \";\".\n" +
 			"A line \"DELIMITER //\" changes that ending, for the bodies of triggers.",
 		Example: "  sqlbus sql 'CREATE INDEX by_probe ON temperature (probe, _time)'\n  sqlbus sql < setup.sql",
 	}
@@ -100,35 +99,27 @@ func runStatement(ctx context.Context, session *store.Session, statement string,
 
 // runScript stops at the first error, unless somebody is typing.
 func runScript(input io.Reader, typing bool, run func(string) error) error {
-	delimiter, statement := ";", ""
+	s := script{delimiter: ";"}
 	lines := bufio.NewReader(cli.WithoutBOM(input))
-	for number := 1; ; number++ {
+	for number, ended := 1, false; !ended; number++ {
 		if typing {
-			fmt.Fprint(os.Stderr, map[bool]string{true: "sql> ", false: "  -> "}[statement == ""])
+			fmt.Fprint(os.Stderr, map[bool]string{false: "sql> ", true: "  -> "}[s.started])
 		}
-		line, readErr := lines.ReadString('\n')
-		if readErr != nil && !errors.Is(readErr, io.EOF) {
-			return readErr
+		line, err := lines.ReadString('\n')
+		if ended = errors.Is(err, io.EOF); err != nil && !ended {
+			return err
 		}
-		words := strings.Fields(line)
-		switch {
-		case statement != "":
-			statement += line
-		case len(words) == 2 && strings.EqualFold(words[0], "DELIMITER"):
-			delimiter = words[1]
-		case len(words) > 0 && words[0] != "--" && words[0][0] != '#':
-			statement = line
+		statements := s.feed(line)
+		if ended {
+			statements = append(statements, s.take()...)
 		}
-		if text, ended := strings.CutSuffix(strings.TrimSpace(statement), delimiter); ended || readErr != nil && text != "" {
-			statement = ""
-			if err := run(text); err != nil && typing {
+		for _, statement := range statements {
+			if err := run(statement); err != nil && typing {
 				fmt.Fprintln(os.Stderr, render.Printable(err.Error()))
 			} else if err != nil {
 				return fmt.Errorf("line %d: %w", number, err)
 			}
 		}
-		if readErr != nil {
-			return nil
-		}
 	}
+	return nil
 }

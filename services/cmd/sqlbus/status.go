@@ -21,14 +21,17 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
 
-const statusLimit = 5 * time.Second
+const (
+	statusLimit  = 5 * time.Second
+	stalledAfter = 15 * time.Second
+)
 
 func statusCommand(flags *cli.Flags) *cobra.Command {
 	c := &cobra.Command{
 		Use: "status [services|topics]", Short: "Show the recorder's health, lag and loss; fail if it is unhealthy",
 		Long: "Show the recorder's health, lag and loss, and fail if it is unhealthy.\n\n" +
 			"It lists services and then topics. CSV has room for one list, which is that of services unless you name the other.",
-		Args: cobra.MatchAll(cli.Args(0, 1), cobra.OnlyValidArgs), ValidArgs: []string{"services", "topics"},
+		Args: cli.Args(0, 1), ValidArgs: []string{"services", "topics"},
 		Example: "  sqlbus status\n  sqlbus status topics --format jsonl",
 	}
 	format := cli.FormatFlag(c)
@@ -98,6 +101,8 @@ func readStatus(ctx context.Context, config *configs.Config) (*status, error) {
 	for _, topic := range slices.Sorted(maps.Keys(s.journal.Topics)) {
 		if s.journal.Topics[topic].Stuck {
 			s.problems = append(s.problems, fmt.Sprintf("insert cannot store %q, and its log says why", topic))
+		} else if waited := s.journal.Topics[topic].Waited; waited > stalledAfter {
+			s.problems = append(s.problems, fmt.Sprintf("insert has stored nothing of %q for %v", topic, waited.Round(time.Second)))
 		}
 	}
 	if err := s.readDatabase(ctx, config); err != nil {

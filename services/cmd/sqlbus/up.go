@@ -77,7 +77,7 @@ func serveCommand(flags *cli.Flags) *cobra.Command {
 	names := slices.Sorted(maps.Keys(services))
 	c := &cobra.Command{
 		Use: "serve NAME", Short: "Run one service: " + strings.Join(names, ", "),
-		Args: cobra.MatchAll(cli.Args(1, 1), cobra.OnlyValidArgs), ValidArgs: names, Example: "  sqlbus serve ingest",
+		Args: cli.Args(1, 1), ValidArgs: names, Example: "  sqlbus serve ingest",
 	}
 	supervised := c.Flags().Bool("supervised", false, "report readiness to sqlbus up")
 	_ = c.Flags().MarkHidden("supervised") // the flag exists
