@@ -52,6 +52,15 @@ func pinned(rig *rigtest.Rig, cpu, priority string, args ...string) *rigtest.Pro
 	return rtBench(rig, append(args, "--cpu", cpu, "--priority", priority)...)
 }
 
+// keepAwake keeps the CPUs out of idle states until the file is closed, as rt-bench --cpu does for itself.
+func keepAwake(rig *rigtest.Rig) *os.File {
+	latency, err := os.OpenFile("/dev/cpu_dma_latency", os.O_WRONLY, 0)
+	rig.Must(err)
+	_, err = latency.Write(make([]byte, 4))
+	rig.Must(err)
+	return latency
+}
+
 var cycloneDuration = fmt.Sprint("-D", duration.Seconds()+1)
 
 func BenchmarkRoundTrip(b *testing.B) {
@@ -66,20 +75,27 @@ func BenchmarkRoundTrip(b *testing.B) {
 			note(wait+"-cpu-%", m.CPU)
 		}
 	}
-	race(b, ours("poll"), ours("sleep"), func(note func(string, float64)) {
-		pong := pinnedCyclone(far, "0", fifo, cycloneDuration, "pong")
-		output := pinnedCyclone(near, "1", fifo, cycloneDuration, "ping", "size", "64").Output()
-		pong.Output()
-		// ddsperf prints half of the round trip, once a second.
-		note("cyclone-p50-µs", 2*median(numbers(output, `50% ([\d.]+)us`)))
-		note("cyclone-p99-µs", 2*median(numbers(output, `99% ([\d.]+)us`)))
-	})
+	cyclone := func(name string, awake bool) func(func(string, float64)) {
+		return func(note func(string, float64)) {
+			if awake {
+				defer keepAwake(near).Close()
+			}
+			pong := pinnedCyclone(far, "0", fifo, cycloneDuration, "pong")
+			output := pinnedCyclone(near, "1", fifo, cycloneDuration, "ping", "size", "64").Output()
+			pong.Output()
+			// ddsperf prints half of the round trip, once a second.
+			note(name+"-p50-µs", 2*median(numbers(output, `50% ([\d.]+)us`)))
+			note(name+"-p99-µs", 2*median(numbers(output, `99% ([\d.]+)us`)))
+		}
+	}
+	race(b, ours("poll"), ours("sleep"), cyclone("cyclone", false), cyclone("cyclone-awake", true))
 }
 
 func BenchmarkThroughput(b *testing.B) {
 	for _, size := range []string{"64", "1024", "65536"} {
 		b.Run(size, func(b *testing.B) {
 			near, far := rigtest.Pair(b)
+			defer keepAwake(near).Close()
 			race(b, func(note func(string, float64)) {
 				sub := pinned(far, "0", normal, "sub")
 				sent := resultOf(near, pinned(near, "1", normal, "pub", "--size", size, "--duration", duration.String()))
