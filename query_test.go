@@ -41,11 +41,13 @@ func TestQueries(t *testing.T) {
 	rig.Must(w.FlushVisible(ctx))
 
 	t.Run("a query sees what was flushed", func(t *testing.T) {
-		for _, topic := range []string{"a", "b", "c"} {
+		for _, topic := range []string{"kept", "closed"} {
 			w := must(sqlbusrt.NewWriter[Reading](bus, topic, sqlbusrt.TypeName("rig::Reading")))
 			var mean float64
-			err := errors.Join(w.Write(Reading{1, 21.5}), w.Flush(ctx), queryRow(ctx, bus, "SELECT avg(celsius) FROM "+topic, nil, &mean))
-			if err != nil || mean != 21.5 {
+			if rig.Must(errors.Join(w.Write(Reading{1, 21.5}), w.Flush(ctx))); topic == "closed" {
+				w.Close()
+			}
+			if err := queryRow(ctx, bus, "SELECT avg(celsius) FROM "+topic, nil, &mean); err != nil || mean != 21.5 {
 				t.Errorf("got %v, %v", mean, err)
 			}
 		}

@@ -96,6 +96,12 @@ func (w *Writer) explain(err error) error {
 	return err
 }
 
+// NoRecorder explains why no recorder confirms the writer's samples.
+func (w *Writer) NoRecorder() (err error) {
+	w.bus.Do(func(*rtps.Participant) { err = w.noRecorder() })
+	return err
+}
+
 func (w *Writer) noRecorder() error {
 	advice := "start `sqlbus up` with the same interface and domain"
 	if w.core.Status().Strangers > 0 {
@@ -112,13 +118,20 @@ func (w *Writer) Status() (s rtps.Status) {
 
 // AwaitFlushed waits, briefly, until what this bus's writers have flushed is in its tables.
 func (b *Bus) AwaitFlushed(ctx context.Context) error {
+	var wanted map[*Writer]wire.Seq
+	b.Do(func(*rtps.Participant) { wanted = maps.Clone(b.flushed) })
 	err := b.Await(ctx, visibleWait, func() bool {
-		maps.DeleteFunc(b.flushed, func(w *Writer, seq wire.Seq) bool { return w.core.Status().VisibleWhereUp >= seq })
-		return len(b.flushed) == 0
+		visible := func(w *Writer, seq wire.Seq) bool { return w.closed || w.core.Status().VisibleWhereUp >= seq }
+		maps.DeleteFunc(b.flushed, visible)
+		maps.DeleteFunc(wanted, visible)
+		return len(wanted) == 0
 	})
 	if !errors.Is(err, ErrTimeout) {
 		return err
 	}
-	b.Do(func(*rtps.Participant) { clear(b.flushed) }) // insert is far behind, and waiting again would not help
+	// insert is far behind, and waiting for these again would not help.
+	b.Do(func(*rtps.Participant) {
+		maps.DeleteFunc(b.flushed, func(w *Writer, seq wire.Seq) bool { return wanted[w] == seq })
+	})
 	return nil
 }

@@ -148,6 +148,8 @@ func (w *Writer) WaitForReaders(ctx context.Context, n int) error {
 // Close gives readers a moment to get what was written, and then ends the writer.
 func (w *Writer) Close() {
 	w.bus.linger(map[*Writer]struct{}{w: {}})
+	// Only a writer hears when its rows are visible, and a query that follows has to see those it flushed.
+	_ = w.bus.Await(context.Background(), visibleWait, func() bool { return w.core.Status().VisibleWhereUp >= w.bus.flushed[w] })
 	w.bus.Do(func(*rtps.Participant) { w.Remove() })
 }
 

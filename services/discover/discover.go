@@ -9,6 +9,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
@@ -31,7 +32,7 @@ func Run(ctx context.Context, s *service.Service) error {
 	if err != nil {
 		return err
 	}
-	for ready := s.Ready; ; ready = func() error { return nil } {
+	for ready := sync.OnceValue(s.Ready); ; {
 		ingest, err := link.Dial(ctx, s.Dir, link.Network, link.Matches)
 		if err == nil {
 			err = serve(ctx, s, folder, ingest, ready)

@@ -116,7 +116,7 @@ func TestShapes(t *testing.T) {
 		{"t\n1700000000.123456789\n", Options{Time: "t"}, "<t float64>\n1700000000.1234567 @2023-11-14T22:13:20.123456789Z"},
 		{"t\n1700000000123\n1700000000123456789\n", Options{Time: "t"},
 			"<t int64>\n1700000000123 @2023-11-14T22:13:20.123Z\n1700000000123456789 @2023-11-14T22:13:20.123456789Z"},
-		{"t\n-1.5e3\n", Options{Time: "t", TimeFormat: "ms"}, "<t float64>\n-1500 @1969-12-31T23:59:58.5Z"},
+		{"t\n1.5e3\n", Options{Time: "t", TimeFormat: "ms"}, "<t float64>\n1500 @1970-01-01T00:00:01.5Z"},
 		{`{"a":"1","b":""}` + "\n" + `{"a":"\u00e9","c":[1, {"d":2}],"e":NaN}`, Options{},
 			"<a string, b string?, c string?, e float64?>\n1||NULL|NULL\né|NULL|[1,{\"d\":2}]|NaN"},
 	} {
@@ -133,6 +133,8 @@ func TestBadFilesAreRefusedBeforeTheirFirstRow(t *testing.T) {
 	}{
 		{late + "2024-01-31 10:0", Options{}, `samples: line 20002: "2024-01-31 10:0" has 1 cells, but the header on line 1 has 2`},
 		{late + "2024-02-30 10:00,1\n", Options{}, `line 20002: "2024-02-30 10:00" in column t is not a time`},
+		{late + "1969-07-20 20:17,1\n", Options{}, "line 20002: the source time 1969-07-20T20:17:00Z is outside"},
+		{"t\n-1.5e3\n", Options{Time: "t", TimeFormat: "ms"}, "line 2: the source time 1969-12-31T23:59:58Z is outside"},
 		{late + ",1\n", Options{}, "line 20002: the time column t is empty"},
 		{late + "Total,20000\n", Options{}, `line 20002: "Total" starts a summary`},
 		{"t\n2024-01-31 10:00 CST\n", Options{}, `line 2: "2024-01-31 10:00 CST" in column t is not a time`},

@@ -40,7 +40,7 @@ func findHeader(rows []sampleRow, separator rune) *csvLayout {
 			layout.err = errorOn(top.line, "%s holds values, not column names; add a header row above it", shown(strings.Join(top.fields, string(separator))))
 		}
 	case len(rows) > 1 && isUnits(rows[1], rows[2:]):
-		layout.rows, layout.headerEnd = rows[2:], rows[1].end
+		layout.rows, layout.headerEnd, layout.unitsLine = rows[2:], rows[1].end, rows[1].line
 	}
 	return layout
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ type csvLayout struct {
 	separator  rune
 	header     []string
 	headerLine int
+	unitsLine  int // or 0
 	headerEnd  int // the last line that is not a row
 	rows       []sampleRow
 	err        error // what is wrong with the header
@@ -59,6 +61,9 @@ func sniff(head []byte, final bool, t *table) (dialect, error) {
 	}
 	if layout.err != nil {
 		return nil, layout.err
+	}
+	if layout.unitsLine > 0 {
+		slog.Info("a line below the header is taken for units, and not published", "file", t.source, "line", layout.unitsLine)
 	}
 	t.commaSeparated = layout.separator == ','
 	return func(l *lines) records {

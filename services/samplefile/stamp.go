@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/netio/bus"
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 )
 
@@ -26,15 +27,28 @@ func (s *stamp) check(cells []cell, line int) error {
 		return errorOn(line, "the time column %s is empty; fill it in, %s", s.column.name, timeRemedy)
 	}
 	if s.numeric {
-		_, err := s.epoch(value.text, line)
-		return err
+		instant, err := s.epoch(value.text, line)
+		if err != nil {
+			return err
+		}
+		return checkRange(instant, line)
 	}
-	if possible, _ := timeReadingsOf(value.text, s.column.possible&timeReadings); possible == 0 {
+	possible, _ := timeReadingsOf(value.text, s.column.possible&timeReadings)
+	if possible == 0 {
 		return s.unreadable(value.text, line)
 	}
 	if s.clockIndex >= 0 && (!isDate(value.text) || !isClock(cells[s.clockIndex].text)) {
 		return errorOn(line, "%s and %s in columns %s and %s are not a date and a time of day; write them like 2024-01-31 and 15:04:05, %s",
 			shown(value.text), shown(cells[s.clockIndex].text), s.column.name, s.clockColumn.name, timeRemedy)
+	}
+	written, _ := parseTime(value.text)
+	instant, _ := written.at(possible&-possible, s.column.offset) // any order that fits will do for the century
+	return checkRange(instant, line)
+}
+
+func checkRange(instant time.Time, line int) error {
+	if _, err := bus.SourceTime(instant); err != nil {
+		return errorOn(line, "%v; correct it, %s", err, timeRemedy)
 	}
 	return nil
 }

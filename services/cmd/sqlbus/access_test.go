@@ -21,6 +21,7 @@ func TestQueriesNeedTheSiteKeyAndOnlyRead(t *testing.T) {
 
 	stranger := guest.With("SQLBUS_KEY_FILE=" + guest.File("other.key", strings.Repeat("ab", 32)))
 	stranger.Refuses([]string{"sqlbus", "query", "SELECT 1"}, "another site key")
+	stranger.Refuses([]string{"sqlbus", "pub", "t", guest.File("t.csv", numberedRows(1))}, "another site key")
 
 	for _, statement := range []string{"DELETE FROM t", "SELECT 1; DELETE FROM t", "SELECT * FROM t FOR UPDATE", "SELECT * FROM mysql.user"} {
 		rig.Refuses([]string{"sqlbus", "query", statement})

@@ -177,10 +177,17 @@ func (p *publisher) startWriter(ctx context.Context, t *types.Type) (err error) 
 	if p.writer, err = p.bus.NewWriter(p.spec); err != nil {
 		return err
 	}
-	if err = p.bus.Settle(ctx); err == nil && p.writer.Status().Recorders == 0 {
+	if err := p.bus.Settle(ctx); err != nil {
+		return err
+	}
+	switch s := p.writer.Status(); {
+	case s.Recorders > 0:
+	case s.Strangers > 0: // it would store the rows without our knowing, and a second try would double them
+		return p.writer.NoRecorder()
+	default:
 		fmt.Fprintln(os.Stderr, "no recorder takes the topic yet; rows are kept for one that starts")
 	}
-	return err
+	return nil
 }
 
 // finishWriter waits for the writer's rows, unless the cause of its end says that waiting is in vain.

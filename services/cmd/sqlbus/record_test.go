@@ -92,6 +92,8 @@ func TestFromFileToAnswer(t *testing.T) {
 	run("mistakes", func(_ *testing.T, rig *rigtest.Rig) {
 		rig.Refuses([]string{"sqlbus", "up"}, "already running")
 		rig.Refuses([]string{"sqlbus", "pub", "bad", rig.File("bad.csv", "a,b\n1,2\n3,4,5\n")}, "3")
+		rig.Refuses([]string{"sqlbus", "pub", "bad", rig.File("old.csv", "date,v\n2024-01-01,1\n1969-07-20,2\n")}, "line 3", "--time none")
+		rig.Expect("SELECT count(*) FROM sqlbus_topics WHERE topic = 'bad'", "0")
 		rig.Refuses([]string{"sqlbus", "query", "SELEC 1"}, "SELEC")
 		rig.Refuses([]string{"sqlbus", "status", "--config", rig.File("typo.toml", "[bus]\ndomian = 1\n")}, "typo.toml", "domian")
 	})

@@ -52,6 +52,8 @@ func topicsCommand(flags *cli.Flags) *cobra.Command {
 			if err := rows.addTables(c.Context(), flags); err != nil {
 				c.PrintErrln("tables are not shown:", render.Printable(err.Error()))
 			}
+		} else {
+			c.PrintErrln("tables are not shown: no recorder on this bus has this site's key")
 		}
 		out := newListing(c.OutOrStdout(), *format, "topic", "type", "#writers", "#readers", "table")
 		for _, topic := range slices.Sorted(maps.Keys(rows)) {
