@@ -54,10 +54,7 @@ func (b *Bus) wrote(w *Writer, size int, now rtps.Time) {
 	bursting := b.streak >= burstLength
 	if bursting && b.heldBytes < batchBytes && now-b.heldSince < batchAge {
 		if first {
-			select {
-			case b.burstStarted <- struct{}{}:
-			default:
-			}
+			signal(b.burstStarted)
 		}
 		return
 	}

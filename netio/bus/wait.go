@@ -162,10 +162,15 @@ func (b *Bus) rouse(w *Waiter) {
 	w.roused.Store(true)
 	if w == b.leader {
 		b.port.Interrupt()
-		return
+	} else {
+		signal(w.wake)
 	}
+}
+
+// signal wakes whoever waits on a channel of capacity 1, now or later, and never blocks.
+func signal(c chan<- struct{}) {
 	select {
-	case w.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

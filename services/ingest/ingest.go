@@ -81,13 +81,13 @@ func Run(ctx context.Context, s *service.Service) error {
 // openPort prefers the raw port on a named interface.
 func openPort(network *bus.Network, choice string, info *service.Info) (pollablePort, error) {
 	info.Interface = "loopback"
-	if network.Interface == nil && choice == "raw" {
-		return nil, errors.New(`[ingest] port = "raw" needs an interface`)
-	}
 	if network.Interface != nil {
 		info.Interface = network.Interface.Name
 	}
-	if network.Interface != nil && choice != "udp" {
+	switch {
+	case network.Interface == nil && choice == "raw":
+		return nil, errors.New(`[ingest] port = "raw" needs an interface`)
+	case network.Interface != nil && choice != "udp":
 		raw, err := port.ListenRaw(port.RawOptions{Interface: network.Interface})
 		if err == nil {
 			info.Port, info.Stamp = "raw", port.StampEBPF.String()

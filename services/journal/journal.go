@@ -189,12 +189,11 @@ func (j *journal) consumed(c link.Commit) error {
 		return nil
 	}
 	t.stuck, t.refused = c.Stuck, c.Refused
-	if t.file == nil { // a failed commit closed it; reclaim opens it again
-		t.committed = max(t.committed, c.Offset)
-		return nil
-	}
 	err := j.change(t, func() error {
 		t.committed = max(t.committed, c.Offset)
+		if t.file == nil { // a failed commit closed it; reopen does the rest
+			return nil
+		}
 		j.marks = t.progressed(j.marks, j.insertAway)
 		return t.file.Free(t.committed)
 	})
