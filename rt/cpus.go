@@ -45,29 +45,42 @@ func checkCPUs(cpus []int) error {
 // readCPUs returns nothing for a file that is absent.
 func readCPUs(file string) []int {
 	text, _ := os.ReadFile(file)
-	return parseCPUs(string(text))
+	cpus, _ := ParseCPUs(string(text))
+	return cpus
 }
 
-// parseCPUs reads the kernel's list format, as in "0-3,8".
-func parseCPUs(list string) (cpus []int) {
-	for part := range strings.SplitSeq(strings.TrimSpace(list), ",") {
+// ParseCPUs reads a list in the kernel's form, as in "0-3,8", and returns each CPU once and in order.
+// A blank list has no CPUs.
+func ParseCPUs(list string) ([]int, error) {
+	if list = strings.TrimSpace(list); list == "" {
+		return nil, nil
+	}
+	var set unix.CPUSet
+	for part := range strings.SplitSeq(list, ",") {
 		from, to, isRange := strings.Cut(part, "-")
 		if !isRange {
 			to = from
 		}
-		first, firstErr := strconv.Atoi(from)
-		last, lastErr := strconv.Atoi(to)
-		for cpu := first; firstErr == nil && lastErr == nil && cpu <= last; cpu++ {
-			cpus = append(cpus, cpu)
+		first, firstErr := strconv.ParseUint(from, 10, 16)
+		last, lastErr := strconv.ParseUint(to, 10, 16)
+		if firstErr != nil || lastErr != nil || first > last || last >= maxCPUs {
+			return nil, fmt.Errorf(`%q is not a list of CPUs from 0 to %d, such as "2-3,6"`, list, maxCPUs-1)
+		}
+		for cpu := first; cpu <= last; cpu++ {
+			set.Set(int(cpu))
 		}
 	}
-	return cpus
+	return members(&set), nil
 }
 
 // affinity returns the CPUs that a thread may use, or nothing if it has ended.
-func affinity(tid int) (cpus []int) {
+func affinity(tid int) []int {
 	var set unix.CPUSet
 	_ = unix.SchedGetaffinity(tid, &set)
+	return members(&set)
+}
+
+func members(set *unix.CPUSet) (cpus []int) {
 	for cpu := range maxCPUs {
 		if set.IsSet(cpu) {
 			cpus = append(cpus, cpu)

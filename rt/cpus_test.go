@@ -6,6 +6,13 @@ import (
 )
 
 func TestChooseCPUs(t *testing.T) {
+	parse := func(list string) []int {
+		cpus, err := ParseCPUs(list)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return cpus
+	}
 	for _, c := range []struct {
 		isolated, cpuset, allowed string
 		want                      []int
@@ -15,7 +22,7 @@ func TestChooseCPUs(t *testing.T) {
 		{"2-3", "0-2", "0-1", []int{2}},
 		{"2-3", "0-1", "0-1", []int{1}},
 	} {
-		if got := chooseCPUs(parseCPUs(c.isolated), parseCPUs(c.cpuset), parseCPUs(c.allowed)); !slices.Equal(got, c.want) {
+		if got := chooseCPUs(parse(c.isolated), parse(c.cpuset), parse(c.allowed)); !slices.Equal(got, c.want) {
 			t.Errorf("%+v gave %v", c, got)
 		}
 	}
