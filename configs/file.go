@@ -17,13 +17,31 @@ import (
 //go:embed default.toml
 var defaultTOML string
 
-// mayHoldSecret matches a line that is, or was meant to be, part of a DSN.
-var mayHoldSecret = regexp.MustCompile(`(?i)dsn|@`)
+// mayHoldSecret matches a line that is, or was meant to be, part of a DSN or a private key.
+var mayHoldSecret = regexp.MustCompile(`(?i)dsn|:.*@|@(tcp|unix|/)|(site|host)_key`)
 
 func defaults() (*Config, schema, error) {
 	c := new(Config)
 	meta, err := toml.Decode(defaultTOML, c)
 	return c, schema{&meta}, err
+}
+
+// ParseExtended checks the content of a file that may also hold tables of the caller's, and decodes those into
+// more. The example names their keys and gives each its type. Neither the environment nor the flags apply.
+func ParseExtended(file string, content []byte, example string, more any) (*Config, error) {
+	c, _, err := defaults()
+	if err != nil {
+		return nil, err
+	}
+	keys, err := toml.Decode(defaultTOML+example, new(map[string]any))
+	if err != nil {
+		return nil, err
+	}
+	c.File = file
+	if err := c.decode(content, schema{&keys}, more); err != nil {
+		return nil, err
+	}
+	return c, c.Bus.checkReach()
 }
 
 // readFile lays c.File over c.
@@ -41,7 +59,7 @@ func (c *Config) readFile(known schema) error {
 	return nil
 }
 
-func (c *Config) decode(content []byte, known schema) error {
+func (c *Config) decode(content []byte, known schema, more ...any) error {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
 	if err != nil {
 		return err
@@ -54,8 +72,10 @@ func (c *Config) decode(content []byte, known schema) error {
 	if err := known.check(&meta); err != nil {
 		return err
 	}
-	if err := meta.PrimitiveDecode(document, c); err != nil {
-		return explain(err, text)
+	for _, target := range append(more, c) {
+		if err := meta.PrimitiveDecode(document, target); err != nil {
+			return explain(err, text)
+		}
 	}
 	c.Dir, c.KeyFile = c.besideFile(c.Dir), c.besideFile(c.KeyFile)
 	for i, p := range c.Record.IDL {
@@ -76,9 +96,11 @@ func explain(err error, text string) error {
 	if strings.HasPrefix(line, "#") {
 		line = ""
 	}
-	if mayHoldSecret.MatchString(parse.LastKey + line) {
-		parse.Message = "not valid TOML (not shown, as it may hold a password); " +
-			"set dsn and query_dsn once each, in single quotes on one line"
+	switch {
+	case strings.ContainsAny(line, "“”‘’„"):
+		parse.Message = `curly quotes are not TOML; use straight ones, " or '`
+	case mayHoldSecret.MatchString(parse.LastKey + line):
+		parse.Message = "not valid TOML (not shown, as it may hold a password); set it once, in single quotes"
 	}
 	if parse.LastKey == "" {
 		return fmt.Errorf("line %d: %s", parse.Position.Line, parse.Message)

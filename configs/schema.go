@@ -13,7 +13,8 @@ import (
 var sizeKeys = []string{"ingest.ring", "journal.max_size", "database.buffer_pool"}
 
 var typeNames = map[string]string{
-	"Hash": "a table", "Array": "a list in square brackets", "String": "a string in quotes",
+	"Hash": "a table", "ArrayHash": "a table with its name in double square brackets",
+	"Array": "a list in square brackets", "String": "a string in quotes",
 	"Integer": "a whole number without quotes", "Bool": "true or false without quotes",
 }
 
