@@ -30,6 +30,7 @@ var (
 // check returns the first bad value in a file.
 func (c *Config) check() error {
 	return cmp.Or(
+		checkServices(c.Services),
 		c.Bus.check(),
 		c.RT.Ingest.check("rt.ingest"), c.RT.Journal.check("rt.journal"),
 		c.RT.Query.check("rt.query"), c.RT.Insert.check("rt.insert"),
@@ -38,6 +39,15 @@ func (c *Config) check() error {
 		c.Record.check(),
 		c.Database.check(),
 	)
+}
+
+func checkServices(names []string) error {
+	for _, name := range names {
+		if name != ServiceRecord && name != ServiceQuery {
+			return fmt.Errorf("services: %q is not %q or %q", name, ServiceRecord, ServiceQuery)
+		}
+	}
+	return nil
 }
 
 func (b *Bus) check() error {

@@ -10,6 +10,12 @@ import (
 	"strings"
 )
 
+// The values of Config.Services.
+const (
+	ServiceRecord = "record"
+	ServiceQuery  = "query"
+)
+
 // Config is a checked set of settings. Its paths are absolute.
 type Config struct {
 	// Dir is the state folder, which may not exist yet.
@@ -18,6 +24,8 @@ type Config struct {
 	File string `toml:"-"`
 	// KeyFile is where the site key is kept.
 	KeyFile string `toml:"key_file"`
+	// Services holds any of ServiceRecord and ServiceQuery.
+	Services []string `toml:"services"`
 
 	Bus      Bus      `toml:"bus"`
 	RT       RT       `toml:"rt"`

@@ -20,6 +20,9 @@ const (
 	homelessDir = "/var/lib/sqlbus"
 )
 
+// systemFile configures the packaged services.
+var systemFile = "/etc/sqlbus/sqlbus.toml"
+
 // Overrides are the settings given as flags. A zero field overrides nothing.
 type Overrides struct {
 	Dir, Config, Interface string
@@ -28,6 +31,7 @@ type Overrides struct {
 
 // Load applies, in this order, the defaults, the file, the SQLBUS_* variables and o. It creates nothing.
 // The file is o.Config, or else SQLBUS_CONFIG, or else sqlbus.toml in the state folder if there is one.
+// Failing those, and with no folder named, it is /etc/sqlbus/sqlbus.toml for a user who can read that.
 func Load(o Overrides) (*Config, error) {
 	c, known, err := defaults()
 	if err != nil {
@@ -36,6 +40,9 @@ func Load(o Overrides) (*Config, error) {
 	dir := cmp.Or(o.Dir, os.Getenv(envDir))
 	if c.File = cmp.Or(o.Config, os.Getenv(envConfig)); c.File == "" {
 		c.File = fileIn(cmp.Or(dir, defaultDir()))
+	}
+	if c.File == "" && dir == "" && canRead(systemFile) {
+		c.File = systemFile
 	}
 	if c.File != "" {
 		if err := c.readFile(known); err != nil {
@@ -96,6 +103,11 @@ func fileIn(dir string) string {
 		return ""
 	}
 	return file
+}
+
+func canRead(path string) bool {
+	file, err := os.Open(path)
+	return err == nil && file.Close() == nil
 }
 
 func defaultDir() string {

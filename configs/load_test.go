@@ -18,6 +18,9 @@ func isolate(t *testing.T) string {
 	}
 	home := t.TempDir()
 	t.Setenv("HOME", home)
+	installed := systemFile
+	systemFile = filepath.Join(home, "no system file")
+	t.Cleanup(func() { systemFile = installed })
 	return home
 }
 
@@ -52,11 +55,12 @@ func TestDefaults(t *testing.T) {
 	service := func(priority int) RTService { return RTService{priority, []int{}} }
 	equal(t, load(t, Overrides{}), &Config{
 		Dir: home + "/.local/state/sqlbus", KeyFile: home + "/.local/state/sqlbus/site.key",
-		Bus:     Bus{Allow: []netip.Prefix{}, Peers: []string{}, Multicast: true, Node: host},
-		RT:      RT{Ingest: service(80), Journal: service(70), Query: service(60), Insert: service(40)},
-		Ingest:  Ingest{Port: "auto", Ring: 64 << 20},
-		Journal: Journal{MaxSize: 4 << 30},
-		Record:  Record{Lossless: []string{}, IDL: []string{}},
+		Services: []string{"record", "query"},
+		Bus:      Bus{Allow: []netip.Prefix{}, Peers: []string{}, Multicast: true, Node: host},
+		RT:       RT{Ingest: service(80), Journal: service(70), Query: service(60), Insert: service(40)},
+		Ingest:   Ingest{Port: "auto", Ring: 64 << 20},
+		Journal:  Journal{MaxSize: 4 << 30},
+		Record:   Record{Lossless: []string{}, IDL: []string{}},
 	})
 	if made, _ := os.ReadDir(home); len(made) > 0 {
 		t.Errorf("Load created %v", made)
@@ -148,5 +152,28 @@ func TestIsLossless(t *testing.T) {
 		if r.IsLossless(topic) != want {
 			t.Errorf("IsLossless(%q) is not %v", topic, want)
 		}
+	}
+}
+
+func TestSystemFileComesLast(t *testing.T) {
+	home := isolate(t)
+	systemFile = write(t, "dir = '/var/lib/sqlbus'\nservices = []\n")
+	c := load(t, Overrides{})
+	equal(t, []any{c.File, c.KeyFile, c.Services}, []any{systemFile, "/var/lib/sqlbus/site.key", []string{}})
+	equal(t, load(t, Overrides{Dir: home}).File, "")
+
+	named := write(t, "services = ['query']")
+	equal(t, load(t, Overrides{Config: named}).Services, []string{"query"})
+	t.Setenv("XDG_STATE_HOME", home)
+	if err := os.Rename(filepath.Dir(named), filepath.Join(home, "sqlbus")); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, load(t, Overrides{}).File, filepath.Join(home, "sqlbus", "sqlbus.toml"))
+}
+
+func TestUnknownServiceIsRefused(t *testing.T) {
+	isolate(t)
+	if _, err := Load(Overrides{Config: write(t, "services = ['ingest']")}); err == nil || !strings.Contains(err.Error(), `services: "ingest" is not "record" or "query"`) {
+		t.Errorf("got %v", err)
 	}
 }
