@@ -78,8 +78,10 @@ func (m Manifest) write(image io.WriterAt) error {
 // Zero makes a range of a file or a disk read as zeros. A file gets a hole, and a disk that can clear sectors
 // by itself is asked to. Unlike a discard, that request either yields zeros or fails.
 func Zero(disk *os.File, offset, length int64) error {
-	if length == 0 || unix.Fallocate(int(disk.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, offset, length) == nil {
-		return nil
+	for _, mode := range []uint32{unix.FALLOC_FL_PUNCH_HOLE, unix.FALLOC_FL_ZERO_RANGE} {
+		if unix.Fallocate(int(disk.Fd()), mode|unix.FALLOC_FL_KEEP_SIZE, offset, length) == nil {
+			return nil
+		}
 	}
 	for end := offset + length; offset < end; offset += BlockSize {
 		if _, err := disk.WriteAt(zeros[:min(BlockSize, end-offset)], offset); err != nil {

@@ -13,6 +13,8 @@ func main() {
 		upCommand(flags), serveCommand(flags), statusCommand(flags), keyCommand(flags),
 		pubCommand(flags), subCommand(flags), topicsCommand(flags),
 		queryCommand(flags), sqlCommand(flags),
+		flashCommand(),
+		bootCommand(), updateCommand(), machineCommand(),
 	)
 	os.Exit(cli.Main(root))
 }
