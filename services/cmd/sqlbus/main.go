@@ -13,6 +13,7 @@ func main() {
 		upCommand(flags), serveCommand(flags), statusCommand(flags), keyCommand(flags),
 		pubCommand(flags), subCommand(flags), topicsCommand(flags),
 		queryCommand(flags), sqlCommand(flags),
+		doctorCommand(flags), tuneCommand(flags),
 		flashCommand(),
 		bootCommand(), updateCommand(), machineCommand(),
 	)
