@@ -7,6 +7,7 @@ package discover
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
+	"github.com/sqlbusrt/sqlbusrt/rt"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
 	"github.com/sqlbusrt/sqlbusrt/services/shard"
@@ -24,6 +26,8 @@ const (
 	// An ingest that takes no match for this long is given up, which announces its departure.
 	sendLimit = 2 * time.Second
 	retryIn   = time.Second
+	// Without ingest the start fails, so that the units ordered after this one are not kept waiting.
+	startLimit = 5 * time.Second
 )
 
 // Run serves until ctx ends. It is a new participant for each ingest that it meets.
@@ -32,10 +36,14 @@ func Run(ctx context.Context, s *service.Service) error {
 	if err != nil {
 		return err
 	}
-	for ready := sync.OnceValue(s.Ready); ; {
-		ingest, err := link.Dial(ctx, s.Dir, link.Network, link.Matches)
+	starting, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	for ready, dialling := sync.OnceValue(s.Ready), starting; ; dialling = ctx {
+		ingest, err := s.Await(dialling, link.Matches)
 		if err == nil {
 			err = serve(ctx, s, folder, ingest, ready)
+		} else {
+			err = fmt.Errorf("ingest is not running: %w", err)
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -52,13 +60,14 @@ func serve(ctx context.Context, s *service.Service, folder shard.Folder, ingest 
 	defer ingest.Close()
 	defer context.AfterFunc(ctx, func() { _ = ingest.Close() })()
 	var buffer [link.PerPacket]link.Identity
-	identities, _ := link.Receive(ingest, &buffer)
+	var identities []link.Identity
+	s.Watchdog.Excuse(func() { identities, _ = link.Receive(ingest, &buffer) })
 	if len(identities) == 0 {
 		return nil
 	}
 	identity := identities[0]
 	m := &mirrors{
-		config: s.Config.Record, site: s.Key.Site(), folder: folder,
+		config: s.Config.Record, site: s.Key.Site(), folder: folder, watchdog: s.Watchdog,
 		byClass: map[rtps.Class]*mirror{}, undescribed: map[link.Match]shard.Stream{},
 	}
 	m.send = func(match link.Match) {
@@ -90,6 +99,7 @@ func serve(ctx context.Context, s *service.Service, folder shard.Folder, ingest 
 			return nil
 		case <-tick:
 			b.Do(func(*rtps.Participant) { m.tend(time.Now()) })
+			s.Watchdog.Feed(rt.Now())
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
+	"github.com/sqlbusrt/sqlbusrt/services/service"
 	"github.com/sqlbusrt/sqlbusrt/services/shard"
 )
 
@@ -27,6 +28,7 @@ type mirrors struct {
 	site        wire.Site
 	folder      shard.Folder
 	participant *rtps.Participant
+	watchdog    *service.Watchdog
 	send        func(link.Match)
 
 	byClass map[rtps.Class]*mirror
@@ -75,7 +77,8 @@ func (m *mirrors) connect(reader *wire.Endpoint, writer *rtps.Remote, l rtps.Lin
 }
 
 func (m *mirrors) record(match link.Match, stream shard.Stream) bool {
-	if err := m.folder.Describe(stream); err != nil {
+	var err error
+	if m.watchdog.Excuse(func() { err = m.folder.Describe(stream) }); err != nil {
 		slog.Error("cannot start recording a topic; trying again", "topic", stream.Topic, "error", err)
 		return false
 	}

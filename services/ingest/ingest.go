@@ -55,7 +55,7 @@ func Run(ctx context.Context, s *service.Service) error {
 		return err
 	}
 	defer shared.Close()
-	l := &loop{port: p, receiver: newReceiver(p, network, shared, s.Key)}
+	l := &loop{port: p, receiver: newReceiver(p, network, shared, s.Key), watchdog: s.Watchdog}
 	if l.discover, err = listen(s.Dir, link.Matches); err != nil {
 		return err
 	}
@@ -106,6 +106,7 @@ type loop struct {
 	*receiver
 	port              pollablePort
 	discover, journal *peer
+	watchdog          *service.Watchdog
 	poller
 
 	matches [link.PerPacket]link.Match
@@ -114,12 +115,12 @@ type loop struct {
 
 func (l *loop) run(stop int32) error {
 	defer l.finish()
-	for {
+	for feedAt := rt.Now(); ; {
 		fds := [...]unix.PollFd{
 			{Fd: stop}, {Fd: int32(l.port.FD()), Events: unix.POLLIN},
 			l.discover.pollCallers(), l.discover.pollInput(), l.journal.pollCallers(), l.journal.pollInput(),
 		}
-		if err := l.poll(fds[:], l.engine.Deadline()); err != nil {
+		if err := l.poll(fds[:], min(l.engine.Deadline(), feedAt)); err != nil {
 			return err
 		}
 		if err := l.drainPort(); err != nil || fds[0].Revents != 0 {
@@ -130,8 +131,10 @@ func (l *loop) run(stop int32) error {
 				handle(l)
 			}
 		}
-		l.engine.Advance(rt.Now())
+		now := rt.Now()
+		l.engine.Advance(now)
 		l.emit()
+		feedAt = l.watchdog.Feed(now)
 	}
 }
 

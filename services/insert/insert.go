@@ -7,11 +7,14 @@ package insert
 
 import (
 	"context"
+	"errors"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/rt"
 	"github.com/sqlbusrt/sqlbusrt/services/catalog"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
@@ -66,14 +69,14 @@ func (in *inserter) follow(ctx, draining context.Context, s *service.Service) {
 	loaders := map[uint64]*loader{}
 	var running sync.WaitGroup
 	for ctx.Err() == nil {
-		conn, err := link.Dial(ctx, s.Dir, link.Network, link.Extents)
+		conn, err := s.Await(ctx, link.Extents)
 		if err != nil {
 			break
 		}
 		in.journal.Store(conn)
 		// Extents that have already arrived can still be read after this.
 		release := context.AfterFunc(ctx, func() { _ = conn.CloseRead() })
-		link.Each(conn, func(extents []link.Extent) {
+		eachExtent(conn, s.Watchdog, func(extents []link.Extent) {
 			for _, extent := range extents {
 				l := loaders[extent.Shard]
 				if l == nil {
@@ -90,7 +93,22 @@ func (in *inserter) follow(ctx, draining context.Context, s *service.Service) {
 	for _, l := range loaders {
 		l.finish()
 	}
-	running.Wait()
+	s.Watchdog.Excuse(running.Wait)
+}
+
+// eachExtent handles packets until the connection ends, and feeds the watchdog. The loaders have no say in
+// that, since they may wait for the database for any length of time.
+func eachExtent(conn *net.UnixConn, watchdog *service.Watchdog, handle func([]link.Extent)) {
+	var buffer [link.PerPacket]link.Extent
+	for {
+		now := rt.Now()
+		_ = conn.SetReadDeadline(time.Now().Add(watchdog.Feed(now) - now)) // on a closed connection the read fails too
+		extents, err := link.Receive(conn, &buffer)
+		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			return
+		}
+		handle(extents)
+	}
 }
 
 // report tells the journal. One that is away is told when it asks again.

@@ -38,6 +38,8 @@ type server struct {
 	fault  error     // why nothing is being stored
 	wake   chan struct{}
 
+	watchdog *service.Watchdog
+
 	consumer *consumer
 	absence  *time.Timer
 }
@@ -52,7 +54,7 @@ func Run(ctx context.Context, s *service.Service) error {
 	if err != nil {
 		return err
 	}
-	srv := &server{journal: j, wake: make(chan struct{}, 1)}
+	srv := &server{journal: j, wake: make(chan struct{}, 1), watchdog: s.Watchdog}
 	srv.absence = time.AfterFunc(insertGrace, srv.onAbsence)
 	j.extended = srv.tellConsumer
 	defer srv.locked(func() { _ = j.close() })
@@ -79,8 +81,10 @@ func Run(ctx context.Context, s *service.Service) error {
 	if err := s.Ready(); err != nil {
 		return err
 	}
+	// The loop answers each wake-up by feeding the watchdog itself.
+	s.Watchdog.Probe(func() bool { srv.rouse(); return false })
 	for ctx.Err() == nil {
-		if conn, err := link.Dial(ctx, s.Dir, link.Network, link.Ring); err == nil {
+		if conn, err := s.Await(ctx, link.Ring); err == nil {
 			if err := srv.follow(ctx, conn); err != nil {
 				return err
 			}
@@ -89,11 +93,11 @@ func Run(ctx context.Context, s *service.Service) error {
 	return nil
 }
 
-// locked runs a step on the journal, and sends ingest the marks that it produced.
+// locked runs a step on the journal, and sends ingest the marks that it produced. A step may wait for the disk.
 func (s *server) locked(step func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	step()
+	s.watchdog.Excuse(step)
 	if s.ingest != nil && len(s.marks) > 0 {
 		if errors.Join(s.ingest.SetWriteDeadline(time.Now().Add(sendLimit)), link.Send(s.ingest, s.marks...)) != nil {
 			_ = s.ingest.Close() // connecting again has ingest ask for every mark
@@ -107,7 +111,9 @@ func (s *server) rouse() { link.Signal(s.wake) }
 // follow empties one ingest's ring, until that ingest or this service ends. The ring outlives its producer.
 func (s *server) follow(ctx context.Context, conn *net.UnixConn) error {
 	defer conn.Close()
-	shared, err := receiveRing(conn)
+	var shared *ring.Ring
+	var err error
+	s.watchdog.Excuse(func() { shared, err = receiveRing(conn) })
 	if shared == nil {
 		return err
 	}
@@ -124,6 +130,7 @@ func (s *server) follow(ctx context.Context, conn *net.UnixConn) error {
 	draining, stop := service.Draining(ctx, drainLimit)
 	defer stop()
 	for draining.Err() == nil {
+		s.watchdog.Feed(rt.Now())
 		// Seen before the ring is found empty, so that nothing can be added in between.
 		ended := connected.Err() != nil
 		if !shared.Sleep() {

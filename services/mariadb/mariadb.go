@@ -3,9 +3,9 @@ package mariadb
 
 import (
 	"context"
-	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"path/filepath"
 	"time"
@@ -19,7 +19,10 @@ const (
 	// Schema holds the recorded data.
 	Schema = "sqlbus"
 
-	program       = "mariadbd" // also names its socket and its claim
+	program = "mariadbd" // also names its claim
+	// The socket has a folder of its own, so that services with no need of the database can be kept from it.
+	socket = "database/" + program
+
 	probeInterval = 10 * time.Millisecond
 
 	// longestPath leaves room for the system tables, whose real paths the server cuts at 512 bytes.
@@ -49,6 +52,9 @@ func Run(ctx context.Context, dir state.Dir, o Options, ready func()) error {
 	if err != nil {
 		return err
 	}
+	if _, err := dir.Private(filepath.Join("run", filepath.Dir(socket))); err != nil {
+		return err
+	}
 	if resolved, err := filepath.EvalSymlinks(dir.Path()); err == nil && len(resolved) > longestPath {
 		return fmt.Errorf("the state folder's path has %d bytes and MariaDB takes at most %d: choose another with --dir",
 			len(resolved), longestPath)
@@ -64,14 +70,16 @@ func Run(ctx context.Context, dir state.Dir, o Options, ready func()) error {
 }
 
 // Config returns the driver settings of the private database's administrator. The account has no
-// password: the socket's folder lets only its owner in.
+// password: the socket's folder lets in only its owner or its group.
 func Config(dir state.Dir) *mysql.Config {
 	config := mysql.NewConfig()
 	config.User, config.DBName = "root", Schema
-	config.Net, config.Addr = "unix", dir.SocketPath(program)
+	config.Net, config.Addr = "unix", dir.SocketPath(socket)
 	config.DialFunc = func(ctx context.Context, network, _ string) (net.Conn, error) {
-		conn, err := dir.Dial(ctx, network, program)
-		if err != nil {
+		conn, err := dir.Dial(ctx, network, socket)
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, fmt.Errorf("the private database is closed to this user: %w", err)
+		} else if err != nil {
 			return nil, fmt.Errorf("the private database is not running: %w", err)
 		}
 		return conn, nil
@@ -80,20 +88,13 @@ func Config(dir state.Dir) *mysql.Config {
 }
 
 func (s server) serve(ctx context.Context, ready func()) error {
-	config := Config(s.dir)
-	config.Logger = &mysql.NopLogger{}
-	config.DBName = "" // an administrator who dropped the schema needs the server to put it back
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return err
-	}
 	p, err := s.start(dataFolder, nil, servingFlags)
 	if err != nil {
 		return err
 	}
 	// Until it serves, the server may miss a polite signal, and has nothing to flush.
 	defer p.kill()
-	for !answers(ctx, connector) {
+	for !Answers(ctx, s.dir) {
 		select {
 		case <-p.exited:
 			return p.failure("did not start")
@@ -111,7 +112,18 @@ func (s server) serve(ctx context.Context, ready func()) error {
 	}
 }
 
-func answers(ctx context.Context, connector driver.Connector) bool {
+// Answers reports whether the server speaks its protocol, if only to refuse. That takes no disk access.
+func Answers(ctx context.Context, dir state.Dir) bool {
+	config := Config(dir)
+	config.Logger = &mysql.NopLogger{}
+	config.DBName = "" // an administrator who dropped the schema needs the server to put it back
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return false
+	}
 	conn, err := connector.Connect(ctx)
-	return err == nil && conn.Close() == nil
+	if _, refused := errors.AsType[*mysql.MySQLError](err); err != nil {
+		return refused
+	}
+	return conn.Close() == nil
 }

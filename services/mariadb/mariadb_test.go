@@ -63,7 +63,7 @@ func ask(t *testing.T, dir state.Dir, statements string) (value string) {
 
 func serverPid(t *testing.T, dir state.Dir) int {
 	t.Helper()
-	text, err := os.ReadFile(dir.Path("run", "mariadbd.pid"))
+	text, err := os.ReadFile(dir.Path("run", "database", "mariadbd.pid"))
 	must(t, err)
 	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	must(t, err)

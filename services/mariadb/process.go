@@ -66,7 +66,7 @@ func (s server) start(data string, input io.Reader, flags []string) (*process, e
 	cmd.Env = []string{"TZ=UTC"} // it would act on NOTIFY_SOCKET, LISTEN_FDS and MYSQL_*
 	// Its own process group keeps a signal to ours from stopping it before the services have drained.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	for _, path := range []string{temporary, filepath.Dir(s.dir.SocketPath(program))} {
+	for _, path := range []string{temporary, filepath.Dir(s.dir.SocketPath(socket))} {
 		folder, err := os.Open(path)
 		if err != nil {
 			return nil, err

@@ -81,6 +81,8 @@ func Run(ctx context.Context, s *service.Service) (err error) {
 	if err := s.Ready(); err != nil {
 		return err
 	}
+	// Every request is handled under the bus's lock.
+	s.Watchdog.Probe(func() bool { d.bus.Do(func(*rtps.Participant) {}); return true })
 	<-ctx.Done()
 	return nil
 }

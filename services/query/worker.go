@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 
@@ -38,8 +39,22 @@ func RunWorker(ctx context.Context, s *service.Service) error {
 	if err := s.Ready(); err != nil {
 		return err
 	}
+	s.Watchdog.Probe(func() bool { return takesSessions(ctx, s) })
 	<-ctx.Done()
 	return nil
+}
+
+// takesSessions opens an empty session and waits for the worker to end it, which needs no database.
+func takesSessions(ctx context.Context, s *service.Service) bool {
+	conn, err := s.Dir.Dial(ctx, "unix", workerSocket)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	if err = conn.CloseWrite(); err == nil {
+		_, err = io.Copy(io.Discard, conn)
+	}
+	return err == nil
 }
 
 // client is the worker's end of a session.

@@ -6,37 +6,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
+	"slices"
 	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/seal"
 	"github.com/sqlbusrt/sqlbusrt/rt"
+	"github.com/sqlbusrt/sqlbusrt/rt/tuning"
+	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/state"
 	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
 
-// The services' names.
-const (
-	Database = "database"
-	Ingest   = "ingest"
-	Journal  = "journal"
-	Insert   = "insert"
-	Discover = "discover"
-	Worker   = "query-worker"
-	Query    = "query"
-)
-
 const claimWait = 2 * time.Second
-
-// Names returns the services that a configuration needs, in the order in which they start.
-func Names(c *configs.Config) []string {
-	names := []string{Database, Ingest, Journal, Insert, Discover, Worker, Query}
-	if c.Database.DSN != "" {
-		return names[1:]
-	}
-	return names
-}
 
 // Info is how a running service describes itself to `sqlbus status`.
 type Info struct {
@@ -61,11 +47,13 @@ func (i *Info) Advice() (lines []string) {
 
 // Service is a running service's surroundings.
 type Service struct {
-	Config *configs.Config
-	Dir    state.Dir
-	Key    *seal.Key
-	Info   Info
+	Config   *configs.Config
+	Dir      state.Dir
+	Key      *seal.Key
+	Info     Info
+	Watchdog *Watchdog
 
+	name       string
 	claim      *state.Claim
 	supervisor *os.File
 }
@@ -77,17 +65,46 @@ func Start(c *configs.Config, name string, supervisor *os.File) (*Service, error
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{Config: c, Dir: dir, Info: Info{PID: os.Getpid()}, supervisor: supervisor}
+	if dir.Shared() && os.Geteuid() == 0 {
+		return nil, ErrInstalled(dir)
+	}
+	s := &Service{Config: c, Dir: dir, Info: Info{PID: os.Getpid()}, name: name, supervisor: supervisor}
 	if s.claim, err = Claim(dir, name); err != nil {
 		return nil, err
 	}
-	if c.MakesKey() {
-		if _, err := state.CreateOnce(c.KeyFile, seal.Generate); err != nil {
-			return nil, fmt.Errorf("making the site key: %w", err)
-		}
+	if s.Watchdog, err = NewWatchdog(); err != nil {
+		return nil, err
+	}
+	if err := MakeKey(c); err != nil {
+		return nil, err
 	}
 	s.Key, err = seal.Load(c.KeyFile, false)
 	return s, err
+}
+
+// ErrInstalled refuses to run services in the package's state folder as anyone but their own users, who could
+// not open the files that this would leave.
+func ErrInstalled(dir state.Dir) error {
+	return fmt.Errorf("%s belongs to the installed services: run `systemctl start sqlbus.target`, or name another folder with --dir", dir)
+}
+
+// MakeKey makes the site key, if it is the state folder's own and is missing.
+func MakeKey(c *configs.Config) error {
+	if !c.MakesKey() {
+		return nil
+	}
+	dir, err := state.Open(c.Dir)
+	if err != nil {
+		return err
+	}
+	create := state.CreateOnce
+	if dir.Shared() {
+		create = state.CreateShared
+	}
+	if _, err := create(c.KeyFile, seal.Generate); err != nil {
+		return fmt.Errorf("making the site key: %w", err)
+	}
+	return nil
 }
 
 // Claim takes a name in the state folder, allowing a holder that was just killed a moment to end.
@@ -101,12 +118,15 @@ func Claim(dir state.Dir, name string) (*state.Claim, error) {
 
 // EnterRealTime gives the whole process its configured priority and CPUs.
 func (s *Service) EnterRealTime(c configs.RTService) error {
+	if len(c.CPUs) == 0 {
+		c.CPUs = tuning.Host().Place(slices.Index(RealTime, s.name))
+	}
 	grant, err := rt.Enter(rt.Options{Priority: c.Priority, CPUs: c.CPUs, Required: s.Config.RT.Required})
 	s.Info.Grant = &grant
 	return err
 }
 
-// Ready publishes Info and tells the supervisor.
+// Ready publishes Info and tells the supervisor or systemd.
 func (s *Service) Ready() error {
 	if err := s.claim.Publish(s.Info); err != nil {
 		return err
@@ -115,10 +135,22 @@ func (s *Service) Ready() error {
 		for _, advice := range s.Info.Advice() {
 			fmt.Fprintln(os.Stderr, advice)
 		}
-		return nil
+		return NotifyStarted("ready")
 	}
 	_, err := s.supervisor.Write([]byte{1})
 	return err
+}
+
+// NotifyStarted lets systemd, if it runs this process, start the units that wait for it.
+func NotifyStarted(status string) error {
+	_, err := daemon.SdNotify(false, daemon.SdNotifyReady+"\nSTATUS="+status)
+	return err
+}
+
+// Await connects to another service's packet socket, however long that service is away.
+func (s *Service) Await(ctx context.Context, socket string) (conn *net.UnixConn, err error) {
+	s.Watchdog.Excuse(func() { conn, err = link.Dial(ctx, s.Dir, link.Network, socket) })
+	return conn, err
 }
 
 // Close gives up the name.

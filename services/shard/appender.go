@@ -116,7 +116,7 @@ func (a *Appender) Sync() error {
 // only once the checkpoint is on disk, so the last segment always has one.
 func (a *Appender) Roll(checkpoint iter.Seq[*record.Record]) error {
 	path := a.folder.segmentPath(a.id, a.durable)
-	file, err := os.OpenFile(path+".draft", os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := os.OpenFile(path+".draft", os.O_RDWR|os.O_CREATE|os.O_TRUNC, state.FileMode)
 	if err != nil {
 		return err
 	}

@@ -39,10 +39,10 @@ func OpenFolder(dir state.Dir) (Folder, error) {
 		return "", err
 	}
 	f := Folder(path)
-	if err := errors.Join(os.MkdirAll(f.path("streams"), 0o700), os.MkdirAll(f.path("shards"), 0o700), state.SyncFolder(string(dir))); err != nil {
+	if err := errors.Join(os.MkdirAll(f.path("streams"), state.FolderMode), os.MkdirAll(f.path("shards"), state.FolderMode), state.SyncFolder(string(dir))); err != nil {
 		return "", err
 	}
-	version, err := state.CreateOnce(f.path("format"), func() []byte { return fmt.Appendln(nil, formatVersion) })
+	version, err := state.CreateShared(f.path("format"), func() []byte { return fmt.Appendln(nil, formatVersion) })
 	if found := strings.TrimSpace(string(version)); err == nil && found != strconv.Itoa(formatVersion) {
 		err = fmt.Errorf("%s has format %.20q, and this program reads format %d: use the release that wrote it", path, found, formatVersion)
 	}
@@ -56,7 +56,7 @@ func (f Folder) path(elem ...string) string { return state.Dir(f).Path(elem...) 
 func (f Folder) WithSpareRoom(work func() error) error {
 	_ = os.Remove(f.path("spare")) // the work may succeed without it
 	err := work()
-	if os.WriteFile(f.path("spare"), make([]byte, spareSize), 0o600) != nil {
+	if os.WriteFile(f.path("spare"), make([]byte, spareSize), state.FileMode) != nil {
 		_ = os.Remove(f.path("spare")) // the disk is still full; the next call tries again
 	}
 	return err
@@ -80,7 +80,7 @@ func (s Stream) ID() uint64 {
 
 // Describe stores a stream, which has to be done before any record of it is.
 func (f Folder) Describe(s Stream) error {
-	_, err := state.CreateOnce(f.streamPath(s.ID()), func() []byte { return marshal(s) })
+	_, err := state.CreateShared(f.streamPath(s.ID()), func() []byte { return marshal(s) })
 	return err
 }
 
@@ -108,10 +108,10 @@ func (f Folder) Create(topic string) (Info, error) {
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // it cannot fail
 	info := Info{ID: binary.LittleEndian.Uint64(random[:]), Topic: topic, LastKey: math.MaxUint64}
-	if err := os.Mkdir(f.shardPath(info.ID), 0o700); err != nil {
+	if err := os.Mkdir(f.shardPath(info.ID), state.FolderMode); err != nil {
 		return info, err
 	}
-	if _, err := state.CreateOnce(f.infoPath(info.ID), func() []byte { return marshal(info) }); err != nil {
+	if _, err := state.CreateShared(f.infoPath(info.ID), func() []byte { return marshal(info) }); err != nil {
 		return info, errors.Join(err, os.RemoveAll(f.shardPath(info.ID)))
 	}
 	return info, state.SyncFolder(f.path("shards"))

@@ -29,7 +29,7 @@ type Claim struct {
 
 // Claim takes the lock run/NAME.lock, or fails at once with ErrClaimed.
 func (d Dir) Claim(name string) (*Claim, error) {
-	lock, err := os.OpenFile(d.lockPath(name), os.O_RDWR|os.O_CREATE, 0o600)
+	lock, err := os.OpenFile(d.lockPath(name), os.O_RDWR|os.O_CREATE, FileMode)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (c *Claim) Publish(v any) error {
 	if err != nil {
 		return err
 	}
-	err = place(c.description, text, func(draft *os.File) error { return os.Rename(draft.Name(), c.description) })
+	err = place(c.description, FileMode, text, func(draft *os.File) error { return os.Rename(draft.Name(), c.description) })
 	if err != nil {
 		return err
 	}

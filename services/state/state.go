@@ -44,6 +44,7 @@ func (d Dir) Path(elem ...string) string {
 }
 
 // Private returns the path of a subfolder that only its owner can enter, creating or tightening it.
+// One that root has laid out for a group, as the package does, is left open to that group.
 func (d Dir) Private(name string) (string, error) {
 	path := d.Path(name)
 	if err := d.makePrivate(path); err != nil {
@@ -74,10 +75,21 @@ func (d Dir) makePrivate(path string) error {
 		return err
 	case !info.IsDir():
 		return fmt.Errorf("%s is not a folder", path)
-	case info.Mode().Perm() != 0o700:
+	case info.Mode().Perm() != 0o700 && !laidOutForGroup(info):
 		return os.Chmod(path, 0o700)
 	}
 	return nil
+}
+
+// Shared reports whether the folder is laid out for services that run as users of their own.
+func (d Dir) Shared() bool {
+	info, err := os.Stat(d.Path(runFolder))
+	return err == nil && laidOutForGroup(info)
+}
+
+// laidOutForGroup wants more than the setgid bit, which a new folder may have inherited.
+func laidOutForGroup(info fs.FileInfo) bool {
+	return owner(info) == 0 && info.Mode()&fs.ModeSetgid != 0 && info.Mode().Perm() == FolderMode
 }
 
 func owner(info fs.FileInfo) int {
@@ -91,50 +103,4 @@ func (d Dir) Secret(name string, generate func() []byte) ([]byte, error) {
 		return nil, err
 	}
 	return CreateOnce(filepath.Join(folder, name), generate)
-}
-
-// CreateOnce returns a file's content, having first made it, private and durable, if it was missing.
-// Processes that race to create it all get the same content.
-func CreateOnce(path string, generate func() []byte) ([]byte, error) {
-	if content, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
-		return content, err
-	}
-	err := place(path, generate(), func(draft *os.File) error {
-		if err := draft.Sync(); err != nil {
-			return err
-		}
-		if err := os.Link(draft.Name(), path); err != nil {
-			return err
-		}
-		return SyncFolder(filepath.Dir(path))
-	})
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	return os.ReadFile(path)
-}
-
-// SyncFolder makes the names in a folder durable.
-func SyncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
-}
-
-// place writes content to a private draft beside path and lets install give it its name, so that
-// readers see all of it or nothing.
-func place(path string, content []byte, install func(draft *os.File) error) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	defer draft.Close()
-	if _, err := draft.Write(content); err != nil {
-		return err
-	}
-	return install(draft)
 }

@@ -87,6 +87,7 @@ func (c *child) runOnce(ctx context.Context, ready func()) (*os.ProcessState, er
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", "serve", c.name, "--supervised")
 	cmd.Args[0] = os.Args[0]
 	cmd.Env, cmd.Stderr, cmd.ExtraFiles = append(os.Environ(), c.environ...), os.Stderr, []*os.File{theirs}
+	cmd.Env = append(cmd.Env, "NOTIFY_SOCKET=") // a unit that runs `sqlbus up` expects no word from its children
 	// In a group of its own it does not get the terminal's Ctrl-C, which would stop all services at once.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, stopLimit

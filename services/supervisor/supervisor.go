@@ -20,17 +20,15 @@ var stages = [][]string{
 	{service.Worker, service.Query, service.Discover},
 }
 
-// Services stop in the order in which a sample passes them, so that each can hand on what it holds.
-var stopOrder = []string{
-	service.Query, service.Worker, service.Discover, service.Ingest, service.Journal, service.Insert, service.Database,
-}
-
 // Run starts the services, calls ready with the advice that they have for the operator, and drains them
 // once ctx ends.
 func Run(ctx context.Context, c *configs.Config, ready func(advice []string)) (err error) {
 	dir, err := state.Open(c.Dir)
 	if err != nil {
 		return err
+	}
+	if dir.Shared() {
+		return service.ErrInstalled(dir)
 	}
 	claim, err := service.Claim(dir, "up")
 	if errors.Is(err, state.ErrClaimed) {
@@ -41,7 +39,7 @@ func Run(ctx context.Context, c *configs.Config, ready func(advice []string)) (e
 	defer claim.Close()
 	children := map[string]*child{}
 	defer func() {
-		for _, name := range stopOrder {
+		for _, name := range service.StopOrder {
 			if running := children[name]; running != nil {
 				err = errors.Join(err, running.stop())
 			}
@@ -70,7 +68,7 @@ func Run(ctx context.Context, c *configs.Config, ready func(advice []string)) (e
 
 // advice is that of the first service that has any, since all of them run with the same rights.
 func advice(dir state.Dir) []string {
-	for _, name := range []string{service.Ingest, service.Journal, service.Query, service.Insert} {
+	for _, name := range service.RealTime {
 		var info service.Info
 		if _, err := dir.Holder(name, &info); err == nil && len(info.Advice()) > 0 {
 			return info.Advice()

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/nettest"
-	"github.com/sqlbusrt/sqlbusrt/rt"
+	"github.com/sqlbusrt/sqlbusrt/rt/tuning"
 	"github.com/sqlbusrt/sqlbusrt/services/rigtest"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
 )
@@ -34,7 +35,7 @@ func expectRealTime(rig *rigtest.Rig, name string, priority int) {
 		if got, want := fields[37]+" "+fields[38], fmt.Sprint(priority, unix.SCHED_FIFO); got != want {
 			rig.T.Errorf("%s: priority and policy are %s, want %s", name, got, want)
 		}
-		if !regexp.MustCompile(`VmLck:\s+[1-9]`).Match(status) || !regexp.MustCompile(`Cpus_allowed_list:\s+`+strconv.Itoa(rt.DefaultCPUs()[0])+`\b`).Match(status) {
+		if !regexp.MustCompile(`VmLck:\s+[1-9]`).Match(status) || !regexp.MustCompile(`Cpus_allowed_list:\s+`+strconv.Itoa(tuning.Host().Place(slices.Index(service.RealTime, name))[0])+`\b`).Match(status) {
 			rig.T.Errorf("%s is not locked and pinned:\n%s", name, status)
 		}
 	}

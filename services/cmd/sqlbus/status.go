@@ -90,9 +90,23 @@ func readStatus(ctx context.Context, config *configs.Config) (*status, error) {
 			s.problems = append(s.problems, name+" is not running")
 		}
 	}
-	if len(s.services) == 0 {
+	switch {
+	case len(s.names) == 0:
+		return s, nil
+	case len(s.services) == 0 && dir.Shared():
+		return nil, fmt.Errorf("nothing is running in %s: see `systemctl status 'sqlbus*'`", dir)
+	case len(s.services) == 0:
 		return nil, fmt.Errorf("nothing is running in %s: start `sqlbus up` with that folder", dir)
+	case slices.Contains(s.names, service.Journal):
+		s.readJournal(ctx, dir)
 	}
+	if err := s.readDatabase(ctx, config); err != nil {
+		s.problems = append(s.problems, err.Error())
+	}
+	return s, nil
+}
+
+func (s *status) readJournal(ctx context.Context, dir state.Dir) {
 	if report, err := journal.Ask(ctx, dir); err != nil {
 		s.problems = append(s.problems, "the journal does not answer")
 	} else if s.journal = *report; report.Fault != "" {
@@ -105,10 +119,6 @@ func readStatus(ctx context.Context, config *configs.Config) (*status, error) {
 			s.problems = append(s.problems, fmt.Sprintf("insert has stored nothing of %q for %v", topic, waited.Round(time.Second)))
 		}
 	}
-	if err := s.readDatabase(ctx, config); err != nil {
-		s.problems = append(s.problems, err.Error())
-	}
-	return s, nil
 }
 
 func (s *status) readDatabase(ctx context.Context, config *configs.Config) error {
