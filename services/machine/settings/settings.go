@@ -11,9 +11,8 @@ import (
 	"os"
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
+	"github.com/sqlbusrt/sqlbusrt/services/diskimage"
 )
-
-const maxSize = 1 << 20
 
 // example has every key that sqlbus.toml lacks.
 const example = `
@@ -99,8 +98,8 @@ func Read(file string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	content, err := io.ReadAll(io.LimitReader(f, maxSize+1))
-	if len(content) > maxSize {
+	content, err := io.ReadAll(io.LimitReader(f, diskimage.MaxConfigSize+1))
+	if len(content) > diskimage.MaxConfigSize {
 		return nil, fmt.Errorf("%s: larger than 1 MiB, so not a settings file", file)
 	}
 	return content, err

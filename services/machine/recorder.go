@@ -1,0 +1,69 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/seal"
+)
+
+// recorderFile is where /etc/sqlbus/sqlbus.toml leads.
+const recorderFile = runFolder + "/sqlbus.toml"
+
+// chooseBusInterface keeps the bus on loopback when its interface is missing, so that the data can still be read.
+func (s *setup) chooseBusInterface() (err error) {
+	bus := &s.settings.Recorder.Bus
+	if bus.Interface == "" {
+		return nil
+	}
+	if bus.Interface, err = awaitInterface(bus.Interface); err != nil {
+		bus.Allow, bus.Peers = nil, nil
+		return fmt.Errorf("%w\nThe bus stays inside this machine", err)
+	}
+	return nil
+}
+
+// configureRecorder writes the services' own configuration, which leaves out the secrets that are not theirs.
+func (s *setup) configureRecorder() error {
+	c := s.settings.Recorder
+	c.Dir, c.KeyFile = stateFolder, runFolder+"/site.key"
+	if s.running.Trial {
+		if err := cutOff(c); err != nil {
+			return err
+		}
+	}
+	key, err := s.secret(s.settings.Machine.SiteKey, "site.key", seal.Generate)
+	if err != nil {
+		return err
+	}
+	// Only root can read the FAT partition.
+	for i, source := range c.Record.IDL {
+		c.Record.IDL[i] = fmt.Sprintf("%s/idl/%d/%s", runFolder, i, filepath.Base(source))
+		if err := copyReadable(source, c.Record.IDL[i]); err != nil {
+			return err
+		}
+	}
+	text, err := toml.Marshal(c)
+	if err := errors.Join(err, writeFile(c.KeyFile, key, 0o640), writeFile(recorderFile, text, 0o640)); err != nil {
+		return err
+	}
+	return run("chgrp", "sqlbus", c.KeyFile, recorderFile)
+}
+
+func copyReadable(source, target string) error {
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	return run("cp", "--recursive", "--dereference", "--no-preserve=mode", "--no-target-directory", source, target)
+}
+
+func startRecorder() error {
+	if err := run("systemd-tmpfiles", "--create", "--remove", "--boot", "--prefix="+stateFolder); err != nil {
+		return err
+	}
+	return start("sqlbus.target")
+}
