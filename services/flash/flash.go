@@ -84,10 +84,8 @@ func readConfig(ctx context.Context, path string) ([]byte, error) {
 	if len(content) > diskimage.MaxConfigSize {
 		return nil, fmt.Errorf("%s: a settings file may have at most %d bytes", path, diskimage.MaxConfigSize)
 	}
-	if _, err := settings.Parse(path, content); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return content, nil
+	_, err = settings.Parse(path, content)
+	return content, err
 }
 
 // Run erases the target.
