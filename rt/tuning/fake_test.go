@@ -140,12 +140,11 @@ func (f *fake) addIRQ(irq int, handler, cpus string) {
 	f.spawn(task{name: fmt.Sprintf("irq/%d-%s", irq, handler), inKernel: true, policy: unix.SCHED_FIFO, priority: 50})
 }
 
-func (f *fake) spawn(t task) int {
+func (f *fake) spawn(t task) {
 	f.lastPID++
 	t.thread = thread{f.lastPID, "1"}
 	f.putTask(t)
 	must(f.t, f.pin(t.PID, f.Online()))
-	return t.PID
 }
 
 func (f *fake) putTask(t task) {

@@ -61,15 +61,20 @@ func deepIdleStates(s *survey) goals {
 // lets the kernel's own threads run there. With one CPU it is also what lets the user log in, so it is put back.
 func throttling(s *survey) goals {
 	period, _ := strconv.Atoi(s.text("/proc/sys/kernel/sched_rt_period_us"))
-	g := goal{knob: file("/proc/sys/kernel/sched_rt_runtime_us"), wanted: strconv.Itoa(period / 100 * 95)}
+	usual, mayLift := period/100*95, len(s.reserved) > 0
+	g := goal{knob: file("/proc/sys/kernel/sched_rt_runtime_us"), wanted: strconv.Itoa(usual)}
 	g.enough = func(found string) bool {
 		runtime, _ := strconv.Atoi(found)
 		if unlimited := runtime < 0 || runtime >= period; unlimited {
-			return len(s.reserved) > 0
+			return mayLift
 		}
-		return runtime >= period/100*95
+		return runtime >= usual
 	}
-	return goals{list: []goal{g}, absent: notInKernel}
+	wanted := g.wanted + " or more"
+	if !mayLift {
+		wanted += ", but a limit"
+	}
+	return goals{list: []goal{g}, wanted: wanted, absent: notInKernel}
 }
 
 func smt(s *survey) Finding {

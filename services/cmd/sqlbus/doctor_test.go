@@ -43,7 +43,7 @@ func TestDoctorFailsForWhatIsToFixAndADryRunListsIt(t *testing.T) {
 func TestASheetFitsTheTerminalAndLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		// Each column has its own letter to count.
-		cell := func(letter string) string { return rapid.StringMatching("[" + letter + ",: ]{0,300}").Draw(t, letter) }
+		cell := func(letter string) string { return rapid.StringMatching("["+letter+",: ]{0,300}").Draw(t, letter) }
 		row := []string{cell("A"), cell("B"), cell("C"), cell("É"), cell("Z")}
 		var out strings.Builder
 		s := doctorSheet
