@@ -103,3 +103,15 @@ func TestClaimIsExclusiveAndDescribesOnlyItsHolder(t *testing.T) {
 		must(t, claim.Close())
 	}
 }
+
+// A team's folder often has the setgid bit, which new subfolders inherit.
+func TestSetgidFolderIsNotTakenForThePackages(t *testing.T) {
+	path := t.TempDir()
+	must(t, os.Chmod(path, fs.ModeSetgid|0o770))
+	dir, err := state.Open(path)
+	must(t, err)
+	info, err := os.Stat(dir.Path("run"))
+	if must(t, err); dir.Shared() || info.Mode().Perm() != 0o700 {
+		t.Errorf("run has mode %v", info.Mode())
+	}
+}

@@ -71,3 +71,17 @@ func TestOutsideDatabase(t *testing.T) {
 		t.Errorf("a private database is running:\n%s", status)
 	}
 }
+
+func TestUpRunsOnlyTheConfiguredServices(t *testing.T) {
+	t.Parallel()
+	rig := rigtest.New(t)
+	up := rig.Up("services = ['record']\n")
+	rig.Pipe(numberedRows(3), "sqlbus", "pub", "t")
+	rig.Refuses([]string{"sqlbus", "query", "SELECT 1"}, "no query service")
+	rig.Must(up.Stop())
+	rig.Up("services = ['query']\n")
+	rig.Expect("SELECT sum(n) FROM t", "6")
+	if status := rig.Run("sqlbus", "status"); strings.Contains(status, "ingest") || rig.PID("ingest") != 0 {
+		t.Errorf("ingest is running:\n%s", status)
+	}
+}
