@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [boot]
 linters:
   default: standard
   enable: [copyloopvar, depguard, errorlint, intrange, revive, unconvert, unparam, usestdlibvars]
@@ -17,6 +19,13 @@ linters:
         leaves:
           files: ["**/rt/*.go", "**/configs/*.go", "!$test"]
           deny: [{pkg: github.com/sqlbusrt/sqlbusrt}]
+        tuning:
+          files: ["**/rt/tuning/*.go", "!$test"]
+          deny:
+            - pkg: github.com/sqlbusrt/sqlbusrt$
+            - pkg: github.com/sqlbusrt/sqlbusrt/configs
+            - pkg: github.com/sqlbusrt/sqlbusrt/netio
+            - pkg: github.com/sqlbusrt/sqlbusrt/services
         netio:
           files: ["**/netio/**"]
           deny:
@@ -30,7 +39,7 @@ linters:
             - pkg: github.com/sqlbusrt/sqlbusrt/bench
         services:
           files: ["**/services/**"]
-          deny: [{pkg: github.com/sqlbusrt/sqlbusrt/bench}]
+          deny: [{pkg: github.com/sqlbusrt/sqlbusrt/bench}, {pkg: github.com/sqlbusrt/sqlbusrt/images}]
   exclusions:
     presets: [std-error-handling]
 formatters:

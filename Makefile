@@ -5,10 +5,13 @@ LINT := .cache/golangci-lint-$(LINT_VERSION)
 # Property tests draw the same cases on every run; `make test SEED=7` draws others.
 SEED := 1
 
-.PHONY: build run test lint bench clean
+# `make image KERNELS=dist/kernels` takes the pair from `make kernels` in place of Debian's.
+KERNELS :=
+
+.PHONY: build run test lint bench deb image kernels vm boot-test clean
 
 build:
-	go build -o bin/ ./services/cmd/sqlbus ./bench/cmd/rt-bench
+	go build -buildvcs=auto -trimpath -o bin/ ./services/cmd/sqlbus ./bench/cmd/rt-bench
 
 run: build
 	@.ci/install database
@@ -17,17 +20,41 @@ run: build
 
 # One package at a time: the tests of one would starve those of another under SCHED_FIFO.
 test:
-	@.ci/install database peers
+	@.ci/install database peers deb disk test
 	RAPID_SEED=$(SEED) RAPID_NOFAILFILE=1 go test -count=1 -p 1 ./...
 
 lint: $(LINT)
-	go vet ./...
+	go vet -tags boot ./...
 	$(LINT) run ./...
 
 # The figures of docs/performance.md. It needs root, for network namespaces, and an idle machine.
 bench:
 	@.ci/install database peers
 	go test ./bench -run '^$$' -bench . -benchtime 1x -timeout 30m
+
+deb: build
+	@.ci/install deb
+	images/deb/build dist
+
+image: deb
+	@.ci/install image disk
+	images/build/image dist $(KERNELS)
+
+kernels:
+	@.ci/install kernels
+	kernel-configs/build dist/kernels
+
+vm: | dist/sqlbusrt.img
+	@.ci/install qemu
+	go run ./images/cmd/vm -image dist/sqlbusrt.img -folder .cache/vm
+
+dist/sqlbusrt.img:
+	$(MAKE) image
+
+# It needs root, for a network namespace.
+boot-test: image
+	@.ci/install qemu boot-test
+	go test -tags boot -count=1 -timeout 60m -v ./images/boottest
 
 clean:
 	rm -rf bin dist .cache

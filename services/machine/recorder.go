@@ -62,7 +62,7 @@ func copyReadable(source, target string) error {
 }
 
 func startRecorder() error {
-	if err := run("systemd-tmpfiles", "--create", "--remove", "--boot", "--prefix="+stateFolder); err != nil {
+	if err := run("systemd-tmpfiles", "--create", "--remove", "--boot", "/usr/lib/tmpfiles.d/sqlbus.conf"); err != nil {
 		return err
 	}
 	return start("sqlbus.target")
