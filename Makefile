@@ -54,7 +54,7 @@ dist/sqlbusrt.img:
 # It needs root, for a network namespace.
 boot-test: image
 	@.ci/install qemu boot-test
-	go test -tags boot -count=1 -timeout 60m -v ./images/boottest
+	KERNELS=$(KERNELS) go test -tags boot -count=1 -timeout 60m -v ./images/boottest
 
 clean:
 	rm -rf bin dist .cache

@@ -19,9 +19,9 @@ import (
 func TestUntouchedImage(t *testing.T) {
 	l := newLab(t)
 	g := l.newGuest(l.withUEFI(vm.Machine{
-		CPUs: 1, Disks: []vm.Disk{{File: l.copyOfImage(), Controller: vm.NVMe}},
+		CPUs: 1, Disks: []vm.Disk{{File: l.copyOfImage(), Controller: vm.SATA}},
 		NICs: []vm.NIC{{Model: "virtio-net-pci", Backend: vm.Closed(0)}},
-	}, ".ms"), "e1000e")
+	}, signedKernels), "e1000e")
 	g.powerOn()
 
 	// The menu listens on the serial port.

@@ -75,8 +75,12 @@ func (l *lab) newGuest(m vm.Machine, model string) *guest {
 	return g
 }
 
-// withUEFI gives a machine OVMF: with variant ".ms", under Secure Boot with Microsoft's keys.
-func (l *lab) withUEFI(m vm.Machine, variant string) vm.Machine {
+// withUEFI gives a machine OVMF, which under Secure Boot trusts Microsoft's keys.
+func (l *lab) withUEFI(m vm.Machine, secure bool) vm.Machine {
+	variant := ""
+	if secure {
+		variant = ".ms"
+	}
 	variables, err := os.ReadFile("/usr/share/OVMF/OVMF_VARS_4M" + variant + ".fd")
 	m.UEFICode, m.UEFIVariables = "/usr/share/OVMF/OVMF_CODE_4M"+variant+".fd", filepath.Join(l.T.TempDir(), "variables")
 	l.Must(errors.Join(err, os.WriteFile(m.UEFIVariables, variables, 0o600)))
@@ -158,6 +162,9 @@ func (g *guest) try(script string, input io.Reader) (string, error) {
 	defer session.Close()
 	session.Stdin = input
 	output, err := session.CombinedOutput("set -eo pipefail; " + script)
+	if errors.Is(err, io.EOF) { // it succeeded without reading all its input
+		err = nil
+	}
 	return strings.TrimSpace(string(output)), err
 }
 

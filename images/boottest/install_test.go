@@ -14,15 +14,20 @@ import (
 func TestInstallFromAStick(t *testing.T) {
 	l := newLab(t)
 	stick := vm.Disk{File: l.copyOfImage(), Controller: vm.USB}
-	internal := vm.Disk{File: l.blankDisk(6 * gibibyte), Controller: vm.NVMe}
+	internal := vm.Disk{File: l.blankDisk(6 * gibibyte), Controller: vm.SATA}
 	store := vm.Disk{File: l.blankDisk(4 * gibibyte), Controller: vm.Virtio}
 	l.writeSettings(stick.File, l.settings("domain = 0", "domian = 7"))
-	g := l.newGuest(l.withUEFI(vm.Machine{CPUs: 1, Disks: []vm.Disk{stick, internal, store}}, ""), "e1000")
+	g := l.newGuest(l.withUEFI(vm.Machine{CPUs: 1, Disks: []vm.Disk{stick, internal, store}}, false), "e1000")
 	g.powerOn()
 	g.address = g.await(`Address +(169\.254[\d.]+)`)[1]
 	stickKey := g.logIn("")
 	g.await(`PROBLEM +settings: /config/sqlbusrt.toml: unknown key bus.domian; the nearest known key is bus.domain`)
-	g.expect("test -d /sys/firmware/efi; findmnt -no SOURCE /", "/dev/sda4")
+	const (
+		byID         = "/dev/disk/by-id/"
+		stickDisk    = byID + "usb-QEMU_QEMU_HARDDISK_disk0-0:0"
+		internalDisk = byID + "ata-QEMU_HARDDISK_disk1"
+	)
+	g.expect("test -d /sys/firmware/efi; lsblk -dno TRAN /dev/$(lsblk -no PKNAME $(findmnt -no SOURCE /))", "usb")
 	g.refuses("sqlbus update - </dev/null", "bus.domian")
 
 	siteKey := strings.TrimSpace(string(seal.Generate()))
@@ -31,9 +36,9 @@ func TestInstallFromAStick(t *testing.T) {
 		`site_key = ""`, `site_key = "`+siteKey+`"`, `data_disk = ""`, `data_disk = "/dev/disk/by-id/virtio-disk2"`,
 		`"ntp"`+"\n", `"ptp-master"`+"\n", "domain = 0", "domain = 7")))
 	g.feed("cat > image.gz", l.open(image+".gz"))
-	g.refuses("sqlbus flash image.gz /dev/sda --yes", "mounted")
-	g.refuses("sqlbus flash image.gz /dev/nvme0n1", "--yes")
-	g.run("sqlbus flash image.gz /dev/nvme0n1 --yes --config settings.toml")
+	g.refuses("sqlbus flash image.gz --yes "+stickDisk, "mounted")
+	g.refuses("sqlbus flash image.gz "+internalDisk, "--yes")
+	g.run("sqlbus flash image.gz --yes --config settings.toml " + internalDisk)
 
 	// A data disk that holds something else is left alone.
 	g.run("cp settings.toml /config/sqlbusrt.toml; sqlbus machine check; mkswap -q /dev/vda")
@@ -49,12 +54,12 @@ func TestInstallFromAStick(t *testing.T) {
 	if g.logIn("ready") == stickKey {
 		t.Error("two machines have one host key")
 	}
-	g.expect("findmnt -no SOURCE /; findmnt -no SOURCE /data; findmnt -no SOURCE /var/lib/sqlbus", "/dev/nvme0n1p4\n/dev/nvme0n1p6\n/dev/vda")
+	g.expect("lsblk -no MOUNTPOINTS "+byID+"ata-QEMU_HARDDISK_disk0 | grep -xE '/|/data'; findmnt -no SOURCE /var/lib/sqlbus", "/\n/data\n/dev/vda")
 	g.expect("cat /sys/devices/system/cpu/isolated; sqlbus status --format csv | grep fifo | cut -d, -f1,6", "2-3\ningest,2\njournal,3\ninsert,3\nquery,3")
 	g.Pipe("n\n5\n", "sqlbus", "pub", "installed")
 	g.Expect("SELECT n FROM installed", "5")
 	g.eventually("ptp4l to lead", func() bool {
-		return strings.Contains(g.run("journalctl -bu machine-ptp4l"), "assuming the grand master role")
+		return strings.Contains(g.run("journalctl -b -u machine-ptp4l"), "assuming the grand master role")
 	})
 
 	// The services follow a change of address.

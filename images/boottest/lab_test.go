@@ -4,7 +4,6 @@
 package boottest
 
 import (
-	"cmp"
 	"crypto/ed25519"
 	"errors"
 	"os"
@@ -27,7 +26,10 @@ const (
 	gibibyte     = 1 << 30
 )
 
-var image = cmp.Or(os.Getenv("IMAGE"), "../../dist/sqlbusrt.img")
+const image = "../../dist/sqlbusrt.img"
+
+// Only Debian's kernels can pass Secure Boot.
+var signedKernels = os.Getenv("KERNELS") == ""
 
 func TestMain(m *testing.M) { rigtest.Main(m) }
 

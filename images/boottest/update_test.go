@@ -27,11 +27,15 @@ func TestUpdates(t *testing.T) {
 	broken := l.variant("broken", "etc/systemd/system/sqlbus-journal.service.d/vandal.conf", vandal)
 	dead := l.variant("dead", "boot/rt.vmlinuz", "not a kernel")
 
-	g := l.newGuest(vm.Machine{CPUs: 1, Disks: []vm.Disk{{File: disk, Controller: vm.SATA}}}, "virtio-net-pci")
+	g := l.newGuest(l.withUEFI(vm.Machine{CPUs: 1, Disks: []vm.Disk{{File: disk, Controller: vm.NVMe}}}, signedKernels), "virtio-net-pci")
 	g.powerOn()
 	fingerprint := g.logIn("ready")
 	g.fetchSiteKey()
 	g.Pipe("n\n1\n2\n3\n", "sqlbus", "pub", "kept")
+	g.expect("sqlbus status --format csv | grep ^ingest | cut -d, -f9-", "raw,ebpf")
+	if signedKernels {
+		g.expect("dmesg | grep -o 'Secure boot enabled'", "Secure boot enabled")
+	}
 	g.run("echo mine > /root/note")
 	intact := func(slotAndVersion string) {
 		t.Helper()

@@ -101,7 +101,7 @@ func (s *Screen) describeRecorder() string {
 	for _, name := range service.Names(s.config) {
 		var info service.Info
 		if _, err := state.Dir(s.config.Dir).Holder(name, &info); err != nil || info.PID == 0 {
-			return "waiting for " + name
+			return "not ready yet; `sqlbus status` has the details"
 		}
 	}
 	if bus := s.config.Bus; bus.Interface != "" {
