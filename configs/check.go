@@ -133,6 +133,11 @@ func (r Record) check() error {
 			return fmt.Errorf(`record.lossless: %q is not a topic pattern such as "imu/*"`, pattern)
 		}
 	}
+	return nil
+}
+
+// checkFiles is apart from check, since the appliance's settings are also checked on other machines.
+func (r Record) checkFiles() error {
 	for _, p := range r.IDL {
 		if _, err := os.Stat(p); err != nil {
 			return fmt.Errorf("record.idl: %q: %w", p, errors.Unwrap(err))

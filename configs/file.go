@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"cmp"
 	_ "embed" // for default.toml
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ func (c *Config) readFile(known schema) error {
 	if err != nil {
 		return fmt.Errorf("read the configuration: %w", err)
 	}
-	if err := c.decode(content, known); err != nil {
+	if err := cmp.Or(c.decode(content, known), c.Record.checkFiles()); err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}
 	return nil

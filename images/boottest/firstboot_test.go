@@ -24,11 +24,7 @@ func TestUntouchedImage(t *testing.T) {
 	}, signedKernels), "e1000e")
 	g.powerOn()
 
-	// The menu listens on the serial port.
-	g.awaitMenu()
-	const down = "\x0e"
-	_, err := g.serial.keys.Write([]byte(down + "\r"))
-	g.Must(err)
+	g.pick(1)
 
 	screen := g.await(`Name +(sqlbus-[0-9a-f]{6}\.local)\s+Address +((?:[\d.]+/\d+ on .*\s+){2})Kernel +stock \(6\.12.*\s+` +
 		`Host key +(SHA256:\S+)\s+Recorder +ready, on loopback only.*\s+Log in +Nobody can yet.*\s+ssh_keys in sqlbusrt.toml`)

@@ -123,6 +123,14 @@ func (g *guest) await(pattern string) (match []string) {
 // awaitMenu passes over all that the last boot printed.
 func (g *guest) awaitMenu() { g.await(`Stock kernel with preempt=full`) }
 
+// pick chooses the entry so far below the default in the next boot menu.
+func (g *guest) pick(below int) {
+	const down = "\x0e"
+	g.awaitMenu()
+	_, err := io.WriteString(g.serial.keys, strings.Repeat(down, below)+"\r")
+	g.Must(err)
+}
+
 // logIn does as a user would: it trusts the fingerprint on the screen and no other, which it returns.
 func (g *guest) logIn(recorder string) (fingerprint string) {
 	g.T.Helper()
@@ -206,7 +214,7 @@ func (g *guest) restart(script string) {
 // expectKernel asks the kernel itself, as well as `sqlbus boot`.
 func (g *guest) expectKernel(running, next string) {
 	g.T.Helper()
-	g.expect("sqlbus boot --format csv | tail -1 | cut -d, -f1,2", running+","+next)
+	g.expect("sqlbus boot --format csv 2>/dev/null | tail -1 | cut -d, -f1,2", running+","+next)
 	if running == "rt" {
 		g.expect("uname -v", `.* PREEMPT_RT .*`)
 		return

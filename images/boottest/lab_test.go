@@ -7,6 +7,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/nettest"
+	"github.com/sqlbusrt/sqlbusrt/services/diskimage"
 	"github.com/sqlbusrt/sqlbusrt/services/rigtest"
 )
 
@@ -91,6 +93,25 @@ func (l *lab) blankDisk(size int64) string {
 // copyOfImage is a disk after a plain dd.
 func (l *lab) copyOfImage() string {
 	file := l.blankDisk(8 * gibibyte)
-	l.Run("dd", "if="+image, "of="+file, "bs=1M", "conv=sparse,notrunc")
+	l.runLong("dd", "if="+image, "of="+file, "bs=1M", "conv=sparse,notrunc")
 	return file
+}
+
+// writeSettings stands for an editor on a laptop, which checks nothing.
+func (l *lab) writeSettings(disk, text string) {
+	l.Must(diskimage.WriteConfig(l.open(disk), []byte(text)))
+}
+
+func (l *lab) open(path string) *os.File {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	l.Must(err)
+	l.T.Cleanup(func() { _ = file.Close() })
+	return file
+}
+
+// runLong runs a program that may outlast the rig's patience beside busy guests.
+func (l *lab) runLong(name string, args ...string) {
+	if output, err := exec.CommandContext(l.T.Context(), name, args...).CombinedOutput(); err != nil {
+		l.T.Fatalf("%s: %v\n%s", name, err, output)
+	}
 }

@@ -50,12 +50,15 @@ func TestRecordingAndKernels(t *testing.T) {
 	g.logIn("ready")
 	g.expectKernel("stock", "rt")
 	g.expectRealTime()
-	g.eventually("the end of probation", func() bool { return g.run("systemctl show -P SubState machine-probation") == "dead" })
+	probationOver := func() bool { return g.run("systemctl show -P SubState machine-probation") == "dead" }
+	g.eventually("the end of probation", probationOver)
 	g.restart("sqlbus boot --reboot")
 	g.logIn("ready")
 	g.expectKernel("rt", "rt")
 	g.restart("sqlbus boot full --reboot")
 	g.logIn("ready")
+	g.eventually("the end of probation", probationOver)
+	g.expect("grep ^kernel= /boot/efi/EFI/debian/grubenv", "kernel=full")
 	g.expectKernel("full", "full")
 	g.Expect("SELECT count(*) FROM temperature", "3")
 }

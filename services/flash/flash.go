@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/sqlbusrt/sqlbusrt/services/cli"
 	"github.com/sqlbusrt/sqlbusrt/services/diskimage"
 	"github.com/sqlbusrt/sqlbusrt/services/machine/settings"
 )
@@ -18,6 +17,8 @@ import (
 // Job is a checked image, and a target that is held against other users until Close.
 type Job struct {
 	Manifest diskimage.Manifest
+	// IDL are the files that the settings name. They are not copied.
+	IDL []string
 
 	image    *os.File
 	config   []byte // nil keeps the image's
@@ -48,7 +49,7 @@ func (j *Job) prepare(ctx context.Context, image, device, config string) (err er
 	}
 	j.Manifest = r.Manifest
 	if config != "" {
-		if j.config, err = readConfig(ctx, config); err != nil {
+		if err := j.readConfig(config); err != nil {
 			return err
 		}
 		if sameFile(config, device) {
@@ -71,21 +72,15 @@ func (j *Job) prepare(ctx context.Context, image, device, config string) (err er
 	return j.target.checkRoom(data)
 }
 
-func readConfig(ctx context.Context, path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+func (j *Job) readConfig(path string) (err error) {
+	if j.config, err = settings.Read(path); err != nil {
+		return err
 	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(cli.Input(ctx, file), diskimage.MaxConfigSize+1))
-	if err != nil {
-		return nil, err
+	parsed, err := settings.Parse(path, j.config)
+	if err == nil {
+		j.IDL = parsed.Recorder.Record.IDL
 	}
-	if len(content) > diskimage.MaxConfigSize {
-		return nil, fmt.Errorf("%s: a settings file may have at most %d bytes", path, diskimage.MaxConfigSize)
-	}
-	_, err = settings.Parse(path, content)
-	return content, err
+	return err
 }
 
 // Run erases the target.

@@ -95,7 +95,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		{"not a SQLbusRT image", disk.Name(), image.Name(), ""},
 		{"give the image first", folder, disk.Name(), ""},
 		{bad + ": ", image.Name(), disk.Name(), bad},
-		{"at most", image.Name(), disk.Name(), image.Name()},
+		{"larger than 1 MiB", image.Name(), disk.Name(), image.Name()},
 		{"the settings file itself", image.Name(), empty, empty},
 		{"the image itself", image.Name(), link, ""},
 		{"too small", image.Name(), bad, ""},

@@ -22,6 +22,7 @@ func (s *setup) prepareDisk() (err error) {
 		os.Symlink(s.disk.Partitions[diskimage.BootPartition], runFolder+"/boot-partition"),
 	)
 	if err == nil && !s.running.Trial {
+		s.step("boot loader", func() error { return boot.DropUntried(s.running) })
 		s.step("first boot", s.individualise)
 		s.step("growing the data partition", s.growPartition)
 	}

@@ -7,6 +7,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+
+	"github.com/sqlbusrt/sqlbusrt/services/diskimage"
+	"github.com/sqlbusrt/sqlbusrt/services/machine/boot"
 )
 
 const (
@@ -34,6 +38,10 @@ func isBlank(disk string) (bool, error) {
 	if info, err := os.Stat(disk); err != nil || info.Mode().Type() != fs.ModeDevice {
 		return false, fmt.Errorf("this machine has no disk %s; `ls -l /dev/disk/by-id` lists those that it has", disk)
 	}
+	own, _ := boot.FindDisk()
+	if device, _ := filepath.EvalSymlinks(disk); device == own.Device || isImagePartition(own, device) {
+		return false, fmt.Errorf("%s is the disk that the machine boots from; name another, or none", disk)
+	}
 	found, err := output("", "blkid", "--probe", "--output", "export", disk)
 	if err != nil && exitCode(err) != nothingFound {
 		return false, err
@@ -50,6 +58,15 @@ func isBlank(disk string) (bool, error) {
 	}
 	return false, fmt.Errorf("%s is not blank (it holds %s), so it is left alone; to erase it, run "+
 		"`wipefs --all DISK; dd if=/dev/zero of=DISK bs=1M count=%d conv=fsync`", disk, cmp.Or(content, "unknown data"), blankMiB)
+}
+
+func isImagePartition(disk boot.Disk, device string) bool {
+	for number, partition := range disk.Partitions {
+		if partition == device && number <= diskimage.DataPartition {
+			return true
+		}
+	}
+	return false
 }
 
 func startsWithZeros(disk string) (bool, error) {

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const authorizedKeys = runFolder + "/authorized_keys"
+
 // machineID is random at the first boot. Later the boot loader passes it to systemd.
 func machineID() (string, error) {
 	text, err := os.ReadFile("/etc/machine-id")
@@ -36,9 +38,9 @@ func (s *setup) name() error {
 
 // admit gives sshd its key, and the keys of those who may log in.
 func (s *setup) admit() error {
-	hostKey, unsaved := s.secret(s.settings.Machine.SSHHostKey, "ssh_host_key", newHostKey)
+	hostKey, unsaved := s.secret(s.settings.Machine.SSHHostKey, "ssh_host_key", newKey)
 	if unsaved != nil {
-		hostKey = newHostKey()
+		hostKey = newKey()
 		unsaved = fmt.Errorf("the host key is a temporary one: %w", unsaved)
 	}
 	signer, err := ssh.ParsePrivateKey(hostKey)
@@ -53,7 +55,7 @@ func (s *setup) admit() error {
 	return errors.Join(
 		unsaved,
 		writeFile(runFolder+"/ssh_host_key", hostKey, 0o600),
-		writeFile(runFolder+"/authorized_keys", []byte(strings.Join(keys, "\n")+"\n"), 0o600),
+		writeFile(authorizedKeys, []byte(strings.Join(keys, "\n")+"\n"), 0o600),
 	)
 }
 
@@ -65,7 +67,7 @@ func (s *setup) secret(supplied, name string, generate func() []byte) ([]byte, e
 	return createOnce(s.keep+"/"+name, generate)
 }
 
-func newHostKey() []byte {
+func newKey() []byte {
 	// Neither call can fail, with the system's randomness and this type of key.
 	_, key, _ := ed25519.GenerateKey(nil)
 	block, _ := ssh.MarshalPrivateKey(key, "")

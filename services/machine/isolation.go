@@ -20,8 +20,8 @@ func (s *setup) isolate() error {
 	inForce := cmp.Or(tuning.FormatCPUs(tuning.Host().Isolated()), settings.None)
 	return boot.ChangeEnv(func(e *boot.Env) {
 		s.report.Restarting = e.Isolated != wanted && inForce != wanted
-		if e.Isolated = wanted; s.report.Restarting && (s.running.Once || s.running.Kernel != e.Kernel) {
-			e.Once = s.running.Kernel
+		if e.Isolated = wanted; s.report.Restarting {
+			e.Repeat(s.running)
 		}
 	})
 }

@@ -20,6 +20,9 @@ func hardware() []net.Interface {
 	})
 }
 
+// CountNICs returns how many network interfaces have a driver.
+func CountNICs() int { return len(hardware()) }
+
 func findInterface(selector string) (string, error) { return selectInterface(selector, hardware()) }
 
 func awaitInterface(selector string) (string, error) {

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,12 +22,13 @@ const (
 	probationLimit = 5 * time.Minute
 	checkEvery     = time.Second
 	mostRestarts   = 5
+	commandLimit   = "25s"
 )
 
 // hopeless is a fault that waiting will not mend.
 type hopeless struct{ error }
 
-// Probation judges a boot into a one-time kernel or an updated slot. When it fails, systemd restarts the machine,
+// Probation judges a boot into a newly chosen kernel or an updated slot. When it fails, systemd restarts the machine,
 // which then boots what it did before.
 func Probation(ctx context.Context) error {
 	running, err := boot.Running()
@@ -34,7 +36,10 @@ func Probation(ctx context.Context) error {
 		return err
 	}
 	if !running.Trial {
-		return await(ctx, reachable)
+		if err := await(ctx, reachable); err != nil {
+			return err
+		}
+		return boot.Adopt(running)
 	}
 	if fault := await(ctx, healthy); fault != nil {
 		log, err := output("", "journalctl", "--boot", "--lines=1000")
@@ -66,6 +71,10 @@ func reachable() error {
 	if _, err := ReadReport(); err != nil {
 		return errors.New("its setup did not finish")
 	}
+	// One interface with a link is not proof enough: a server's management controller always offers one.
+	if env, err := boot.ReadEnv(); err != nil || CountNICs() < env.NICs() {
+		return cmp.Or(err, fmt.Errorf("it has a driver for %d of the %d network interfaces", CountNICs(), env.NICs()))
+	}
 	if !slices.ContainsFunc(hardware(), func(i net.Interface) bool { return i.Flags&net.FlagRunning != 0 && len(addresses(i)) > 0 }) {
 		return errors.New("no network interface has a link and an address")
 	}
@@ -82,6 +91,15 @@ func healthy() error {
 	if err := reachable(); err != nil {
 		return err
 	}
+	if env, err := boot.ReadEnv(); err != nil || env.Waived == "" {
+		if err := cmp.Or(err, recorderWorks()); err != nil {
+			return err
+		}
+	}
+	return logsIn()
+}
+
+func recorderWorks() error {
 	config, err := configs.Load(configs.Overrides{Config: recorderFile})
 	if err != nil {
 		return hopeless{err}
@@ -108,22 +126,24 @@ func servicesRun(names []string) (fault error) {
 
 // recordsAndAnswers sends a sample the whole way, into the snapshot of the real database.
 func recordsAndAnswers(config *configs.Config) error {
-	names, statement := service.Names(config), "SELECT 1"
+	names, statement, asker := service.Names(config), "SELECT 1", "sql"
 	if len(names) == 0 {
 		return nil
 	}
 	if slices.Contains(names, service.Ingest) {
 		// A name of its own, so that no table of the user's is in the way.
 		topic := fmt.Sprint("trial_", time.Now().UnixNano())
-		if _, err := output("value\n1\n", "sqlbus", "pub", topic); err != nil {
-			return err
+		if _, err := output("value\n1\n", "timeout", commandLimit, "sqlbus", "pub", topic); err != nil {
+			return fmt.Errorf("a sample is not recorded: %w", err)
 		}
 		statement = "SELECT value FROM " + topic
 	}
 	if slices.Contains(names, service.Query) {
-		if answer, err := output("", "sqlbus", "query", "--format=csv", statement); err != nil || !strings.HasSuffix(answer, "\n1") {
-			return errors.Join(errors.New("a query did not return the right answer"), err)
-		}
+		asker = "query"
 	}
-	return run("sqlbus", "status")
+	answer, err := output("", "timeout", commandLimit, "sqlbus", asker, "--format=csv", statement)
+	if err != nil || !strings.HasSuffix(answer, "\n1") {
+		return errors.Join(errors.New("a query does not get its answer"), err)
+	}
+	return nil
 }

@@ -21,7 +21,7 @@ func (s *setup) chooseBusInterface() (err error) {
 		return nil
 	}
 	if bus.Interface, err = awaitInterface(bus.Interface); err != nil {
-		bus.Allow, bus.Peers = nil, nil
+		bus.Allow, bus.Peers, s.settings.Recorder.Ingest.Port = nil, nil, "auto"
 		return fmt.Errorf("%w\nThe bus stays inside this machine", err)
 	}
 	return nil

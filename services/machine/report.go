@@ -14,6 +14,7 @@ type Report struct {
 	Restarting  bool
 	HasData     bool
 	Recording   bool // the recorder's services were started
+	NoSerial    bool
 	Fingerprint string
 	SSHKeys     int
 }

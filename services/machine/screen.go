@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/services/diskimage"
@@ -70,11 +73,20 @@ func (s *Screen) String() string {
 	default:
 		row("Log in", "ssh root@%s.local", name)
 	}
-	for _, problem := range s.report.Problems {
+	problems := s.report.Problems
+	if s.report.Recording && nearlyFull(stateFolder) {
+		problems = append(slices.Clip(problems), "the disk is full or nearly so, and then samples are lost.\nMake room with `sqlbus sql 'DROP TABLE name'`")
+	}
+	for _, problem := range problems {
 		text.WriteString("\n")
 		row("PROBLEM", "%s", problem)
 	}
 	return text.String()
+}
+
+func nearlyFull(folder string) bool {
+	var disk unix.Statfs_t
+	return unix.Statfs(folder, &disk) == nil && disk.Bavail*uint64(disk.Bsize) < 128<<20
 }
 
 func describeInterfaces(interfaces []net.Interface) string {

@@ -47,6 +47,7 @@ func Setup(context.Context) error {
 	}
 	s.report.HasData = s.step("boot disk", s.prepareDisk) && s.step("data partition", s.mountData)
 	s.step("settings", s.loadSettings)
+	s.step("serial console", s.chooseConsoles)
 	if s.step("isolated CPUs", s.isolate) && s.report.Restarting {
 		return errors.Join(s.report.save(), run("systemctl", "--force", "reboot"))
 	}
@@ -55,6 +56,9 @@ func Setup(context.Context) error {
 	s.step("network", s.configureNetwork)
 	s.step("clock", s.syncClock)
 	s.step("bus", s.chooseBusInterface)
+	s.step("recorder", func() error {
+		return errors.Join(dropMissingCPUs(&s.settings.Recorder.RT), dropMissingIDL(&s.settings.Recorder.Record))
+	})
 	if s.step("recorder", s.configureRecorder) && s.report.HasData && s.step("recorder", s.mountState) {
 		s.report.Recording = s.step("recorder", startRecorder)
 	}
@@ -99,30 +103,4 @@ func readSettings() ([]byte, error) {
 		return content, fmt.Errorf("%s.txt: an editor added .txt to the name; rename the file to %s", SettingsFile, diskimage.ConfigFile)
 	}
 	return settings.Read(SettingsFile)
-}
-
-// CheckSettings reports what the next boot would find wrong in the settings file.
-func CheckSettings() error {
-	content, err := readSettings()
-	if err != nil {
-		return err
-	}
-	next, err := settings.Parse(SettingsFile, content)
-	if err != nil {
-		return err
-	}
-	_, networkErr := networkFiles(next.Networks, findInterface)
-	_, cpuErr := wantedIsolation(next.Machine.IsolatedCPUs)
-	errs := []error{networkErr, cpuErr}
-	for _, selector := range slices.Compact([]string{next.Recorder.Bus.Interface, next.Clock.Interface}) {
-		if selector != "" {
-			_, err := findInterface(selector)
-			errs = append(errs, err)
-		}
-	}
-	if next.Machine.DataDisk != "" {
-		_, err := isBlank(next.Machine.DataDisk)
-		errs = append(errs, err)
-	}
-	return errors.Join(errs...)
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/sqlbusrt/sqlbusrt/services/state"
 )
 
@@ -59,15 +61,7 @@ func writeFile(path string, content []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	draft, err := os.OpenFile(path+".draft", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, mode)
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	return errors.Join(os.Rename(draft.Name(), path), state.SyncFolder(filepath.Dir(path)))
+	return errors.Join(renameio.WriteFile(path, content, mode), state.SyncFolder(filepath.Dir(path)))
 }
 
 // createOnce is state.CreateOnce in a folder that may be missing.

@@ -4,12 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"net"
-	"os"
 	"strings"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const watchEvery = 2 * time.Second
@@ -21,7 +17,10 @@ func Watch(ctx context.Context) error {
 		return err
 	}
 	const clearScreen = "\033[H\033[J\n"
-	consoles := []*console{openConsole("/dev/tty1", clearScreen), openConsole("/dev/ttyS0", "\n")}
+	consoles := []*console{openConsole("/dev/tty1", clearScreen)}
+	if !screen.report.NoSerial {
+		consoles = append(consoles, openConsole("/dev/ttyS0", "\n"))
+	}
 	var bus busFollower
 	for tick := time.Tick(watchEvery); ; {
 		if screen.config != nil {
@@ -35,36 +34,6 @@ func Watch(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-tick:
-		}
-	}
-}
-
-// console is a terminal that may not exist. Nobody logs in on it: there are no passwords.
-type console struct {
-	file   *os.File
-	prefix string
-	shown  string
-	asked  atomic.Bool // Enter was pressed, as by somebody who has just plugged in a serial cable
-}
-
-func openConsole(path, prefix string) *console {
-	c := &console{prefix: prefix}
-	c.file, _ = os.OpenFile(path, os.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK, 0) // a nil file refuses every call
-	go func() {
-		for line := make([]byte, 256); ; c.asked.Store(true) {
-			if _, err := c.file.Read(line); err != nil {
-				return
-			}
-		}
-	}()
-	return c
-}
-
-func (c *console) show(text string) {
-	if c.asked.Swap(false) || text != c.shown {
-		_ = c.file.SetWriteDeadline(time.Now().Add(watchEvery))
-		if _, err := c.file.WriteString(c.prefix + text); err == nil {
-			c.shown = text
 		}
 	}
 }

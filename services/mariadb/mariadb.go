@@ -88,6 +88,8 @@ func Config(dir state.Dir) *mysql.Config {
 }
 
 func (s server) serve(ctx context.Context, ready func()) error {
+	s.dropBallast()
+	defer s.holdRoom()
 	p, err := s.start(dataFolder, nil, servingFlags)
 	if err != nil {
 		return err
@@ -103,6 +105,7 @@ func (s server) serve(ctx context.Context, ready func()) error {
 		case <-time.After(probeInterval):
 		}
 	}
+	s.holdRoom()
 	ready()
 	select {
 	case <-p.exited:

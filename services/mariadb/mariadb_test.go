@@ -16,6 +16,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"golang.org/x/sys/unix"
 
+	"github.com/sqlbusrt/sqlbusrt/netio/nettest"
 	"github.com/sqlbusrt/sqlbusrt/services/mariadb"
 	"github.com/sqlbusrt/sqlbusrt/services/mariadb/mariadbtest"
 	"github.com/sqlbusrt/sqlbusrt/services/state"
@@ -140,5 +141,36 @@ func TestDeathIsReportedWithItsCause(t *testing.T) {
 	must(t, os.WriteFile(dir.Path("mariadb", "data", "ib_logfile0"), []byte("damaged"), 0o600))
 	if _, err := mariadbtest.Serve(dir); err == nil || !strings.Contains(err.Error(), "ib_logfile0") {
 		t.Errorf("with a damaged redo log: %v", err)
+	}
+}
+
+func TestFullDiskLetsTheServerStartAndATableBeDropped(t *testing.T) {
+	folder := t.TempDir()
+	nettest.Need(t, "a small file system", unix.Mount("tmpfs", folder, "tmpfs", 0, "size=400m"))
+	defer func() { must(t, unix.Unmount(folder, unix.MNT_DETACH)) }()
+	dir, err := state.Open(folder)
+	must(t, err)
+	filler, err := os.Create(dir.Path("filler"))
+	must(t, err)
+	defer filler.Close()
+	fill := func() {
+		for _, err := filler.Write(nil); err == nil; {
+			_, err = filler.Write(make([]byte, 1<<20))
+		}
+	}
+	const restarts = 6 // more than the ballast would last if each start used some of it up
+	for i := range restarts + 1 {
+		stop, err := mariadbtest.Serve(dir)
+		must(t, err)
+		if i == 0 {
+			ask(t, dir, "CREATE TABLE old SELECT seq FROM seq_1_to_1000; SELECT 1")
+		}
+		if fill(); i == restarts {
+			if left := ask(t, dir, "DROP TABLE old; SELECT count(*) FROM information_schema.tables WHERE table_name = 'old'"); left != "0" {
+				t.Errorf("%s tables are left", left)
+			}
+		}
+		must(t, stop())
+		fill()
 	}
 }

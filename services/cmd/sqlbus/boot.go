@@ -28,8 +28,11 @@ func bootCommand() *cobra.Command {
 			return errors.New("--once needs a kernel: rt, stock or full")
 		}
 		running, err := boot.Running()
+		if err == nil {
+			err = boot.Adopt(running) // whoever runs this has reached the machine
+		}
 		if err == nil && len(kernel) > 0 {
-			err = boot.Choose(kernel[0], *once)
+			err = boot.Choose(running, kernel[0], *once, machine.CountNICs())
 		}
 		if err != nil {
 			return err
@@ -39,7 +42,7 @@ func bootCommand() *cobra.Command {
 			return err
 		}
 		out := newListing(c.OutOrStdout(), *format, "running", "next", "default", "release", "slot", "next_slot", "version")
-		out.row(running.Kernel, cmp.Or(env.Once, env.Kernel), env.Kernel, running.Release, running.Slot, cmp.Or(env.Trial, env.Slot), machine.Version())
+		out.row(running.Kernel, env.Next(), env.Default(), running.Release, running.Slot, cmp.Or(env.Trial, env.Slot), machine.Version())
 		if failure := boot.Failure(running, env); failure != "" {
 			defer fmt.Fprintln(os.Stderr, failure)
 		}

@@ -50,6 +50,9 @@ func flashCommand() *cobra.Command {
 		if *config == "" {
 			fmt.Fprintf(messages, "To be able to log in, first add your SSH key to %s on the disk's %s volume.\n", diskimage.ConfigFile, diskimage.ConfigLabel)
 		}
+		if len(job.IDL) > 0 {
+			fmt.Fprintf(messages, "First copy what record.idl names to the disk's %s volume: %s\n", diskimage.ConfigLabel, strings.Join(job.IDL, ", "))
+		}
 		return nil
 	}
 	return c

@@ -15,7 +15,7 @@ func main() {
 		queryCommand(flags), sqlCommand(flags),
 		doctorCommand(flags), tuneCommand(flags),
 		flashCommand(),
-		bootCommand(), updateCommand(), machineCommand(),
+		bootCommand(), updateCommand(flags), machineCommand(),
 	)
 	os.Exit(cli.Main(root))
 }

@@ -36,13 +36,7 @@ func statusCommand(flags *cli.Flags) *cobra.Command {
 	}
 	format := cli.FormatFlag(c)
 	c.RunE = func(c *cobra.Command, lists []string) error {
-		config, err := flags.Config()
-		if err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(c.Context(), statusLimit)
-		defer cancel()
-		s, err := readStatus(ctx, config)
+		s, err := readStatus(c.Context(), flags)
 		if err != nil {
 			return err
 		}
@@ -59,10 +53,7 @@ func statusCommand(flags *cli.Flags) *cobra.Command {
 		if !slices.Contains(lists, "services") {
 			err = errors.Join(err, s.printTopics(w, *format))
 		}
-		if len(s.problems) > 0 {
-			err = errors.Join(err, errors.New("unhealthy: "+strings.Join(s.problems, "; ")))
-		}
-		return err
+		return errors.Join(err, s.fault())
 	}
 	return c
 }
@@ -76,7 +67,20 @@ type status struct {
 	problems []string
 }
 
-func readStatus(ctx context.Context, config *configs.Config) (*status, error) {
+func (s *status) fault() error {
+	if len(s.problems) == 0 {
+		return nil
+	}
+	return errors.New("unhealthy: " + strings.Join(s.problems, "; "))
+}
+
+func readStatus(ctx context.Context, flags *cli.Flags) (*status, error) {
+	config, err := flags.Config()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusLimit)
+	defer cancel()
 	dir := state.Dir(config.Dir)
 	s := &status{names: service.Names(config), services: map[string]*service.Info{}}
 	for _, name := range s.names {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/machine/boot"
 )
 
-func updateCommand() *cobra.Command {
+func updateCommand(flags *cli.Flags) *cobra.Command {
 	c := &cobra.Command{
 		Use: "update IMAGE", Short: "Install an image in the appliance's other root slot", Args: cli.Args(1, 1),
 		Long: "Install an image (.img or .img.gz, or - for standard input) in the appliance's other root slot.\n\n" +
@@ -21,6 +22,7 @@ func updateCommand() *cobra.Command {
 		Example: "  ssh root@rig.local sqlbus update - --reboot < dist/sqlbusrt.img.gz",
 	}
 	reboot := c.Flags().Bool("reboot", false, "restart the machine now")
+	force := c.Flags().Bool("force", false, "keep the update even if the recorder does not work in its trial")
 	c.RunE = func(c *cobra.Command, args []string) error {
 		running, err := boot.Running()
 		if err != nil {
@@ -28,6 +30,9 @@ func updateCommand() *cobra.Command {
 		}
 		if err := machine.CheckSettings(); err != nil {
 			return fmt.Errorf("%w\nMend that first: an update is rolled back if its boot has any problem", err)
+		}
+		if err := checkHealth(c.Context(), flags); err != nil && !*force {
+			return fmt.Errorf("%w\nThe update's trial would probably fail for the same reason. Mend that first, or add --force", err)
 		}
 		source := os.Stdin
 		if args[0] != "-" {
@@ -41,7 +46,7 @@ func updateCommand() *cobra.Command {
 			return fmt.Errorf("%s: %w", source.Name(), err)
 		}
 		progress := flash.Progress(os.Stderr, "writing slot "+string(running.Slot.Other()), image.Manifest.RootSize)
-		err = boot.Install(c.Context(), running, image, progress)
+		err = boot.Update{Image: image, NICs: machine.CountNICs(), WaiveRecorder: *force}.Install(c.Context(), running, progress)
 		if _ = progress.Exit(); err != nil {
 			return err
 		}
@@ -53,4 +58,12 @@ func updateCommand() *cobra.Command {
 		return nil
 	}
 	return c
+}
+
+func checkHealth(ctx context.Context, flags *cli.Flags) error {
+	s, err := readStatus(ctx, flags)
+	if err != nil {
+		return err
+	}
+	return s.fault()
 }

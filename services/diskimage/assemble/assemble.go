@@ -64,7 +64,8 @@ func checkSquashfs(path string) error {
 }
 
 func partition(ctx context.Context, image string) error {
-	script := "label: gpt\n"
+	// With sfdisk's default of 2048, Windows points the header at the wrong sector when it moves the backup table.
+	script := "label: gpt\nfirst-lba: 34\n"
 	for number := diskimage.ConfigPartition; number <= diskimage.DataPartition; number++ {
 		p := diskimage.Layout(number)
 		script += fmt.Sprintf("start=%d, size=%d, type=%s, name=%s\n", p.Offset/diskimage.SectorSize, p.Size/diskimage.SectorSize, p.Type, p.Name)

@@ -17,13 +17,14 @@ func TestOtherProgramsAcceptTheImage(t *testing.T) {
 	image, _ := imagetest.New(t)
 	data := fmt.Sprintf("%s?offset=%d", image.Name(), diskimage.Layout(diskimage.DataPartition).Offset)
 	found := imagetest.Run(t, "sfdisk", "--verify", "--list", image.Name()) + imagetest.Run(t, "e2fsck", "-fn", data) +
+		imagetest.Run(t, "sfdisk", "--dump", image.Name()) +
 		imagetest.Run(t, "dumpe2fs", "-h", data) + imagetest.Run(t, "mlabel", "-s", "-i", image.Name()+"@@1M") +
 		imagetest.ReadFAT(t, image, diskimage.ConfigPartition, diskimage.ConfigFile) +
 		imagetest.ReadFAT(t, image, diskimage.BootPartition, "grub/grub.cfg")
 	found = strings.Join(strings.Fields(found), " ")
 	for _, want := range []string{
 		"No errors detected", "36M Microsoft basic data", "64M EFI System", "1M BIOS boot", "label is SQLBUS", "# defaults halt",
-		"sqlbus-data: 11/", "64bit", "meta_bg", "Block size: 4096", "journal size: 128M",
+		"first-lba: 34", "sqlbus-data: 11/", "64bit", "meta_bg", "Block size: 4096", "journal size: 128M",
 	} {
 		if !strings.Contains(found, want) {
 			t.Errorf("no %q in %s", want, found)

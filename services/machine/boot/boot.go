@@ -52,8 +52,12 @@ type Current struct {
 	Slot    Slot
 	Kernel  string
 	Release string // as `uname -r` prints it
-	Once    bool   // the next boot returns to the default kernel
-	Trial   bool   // the slot has yet to prove healthy
+
+	// Probation means that a restart leads back to what ran before. The others say why.
+	Probation bool
+	Once      bool // the kernel is for this boot only
+	Candidate bool // the kernel becomes the default if the machine is reachable
+	Trial     bool // the slot has yet to prove healthy
 }
 
 // Running describes this boot. It fails anywhere but on the appliance.
@@ -64,6 +68,7 @@ func Running() (Current, error) {
 		return Current{}, err
 	}
 	c := Current{Release: unix.ByteSliceToString(names.Release[:])}
+	var candidate string
 	for word := range strings.FieldsSeq(string(line)) {
 		switch name, value, _ := strings.Cut(word, "="); name {
 		case "sqlbus.slot":
@@ -74,8 +79,12 @@ func Running() (Current, error) {
 			c.Once = true
 		case "sqlbus.trial":
 			c.Trial = true
+		case "sqlbus.candidate":
+			candidate = value
 		}
 	}
+	// Somebody at the menu may have picked another entry.
+	c.Probation, c.Candidate = c.Once || c.Trial || candidate != "", candidate == c.Kernel
 	switch {
 	case c.Slot == "":
 		return c, errors.New("this command is for a machine that was booted from the SQLbusRT image, and this one was not")
@@ -83,15 +92,6 @@ func Running() (Current, error) {
 		return c, errors.New("this command needs root")
 	}
 	return c, nil
-}
-
-// Choose sets the kernel of the next boot, and unless once of all later ones.
-func Choose(kernel string, once bool) error {
-	return ChangeEnv(func(e *Env) {
-		if e.Once = kernel; !once {
-			e.Kernel, e.Once = kernel, ""
-		}
-	})
 }
 
 // Reboot starts an orderly restart, in which the recorder stores what it holds.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -21,10 +22,17 @@ const (
 type Env struct {
 	Slot      Slot   // the slot to boot
 	Trial     Slot   // a slot to try instead; GRUB clears it first
+	Previous  Slot   // the other slot, while it holds a system that was once accepted
 	Kernel    string // the kernel to boot
 	Once      string // a kernel to try instead; GRUB clears it first
+	Candidate string // like Once, for a kernel that is to become the default
 	Isolated  string // a list of CPUs, or "none"
 	MachineID string // empty until the first boot
+	Serial    string // "off" leaves the serial port alone
+
+	// These two are for the judge of a boot on probation.
+	nics   string
+	Waived string // "recorder" if the trial need not show a working one
 }
 
 type variable struct {
@@ -34,10 +42,19 @@ type variable struct {
 
 func (e *Env) variables() []variable {
 	return []variable{
-		{"slot", (*string)(&e.Slot)}, {"trial", (*string)(&e.Trial)}, {"kernel", &e.Kernel}, {"once", &e.Once},
-		{"isolated", &e.Isolated}, {"machine_id", &e.MachineID},
+		{"slot", (*string)(&e.Slot)}, {"trial", (*string)(&e.Trial)}, {"previous", (*string)(&e.Previous)},
+		{"kernel", &e.Kernel}, {"once", &e.Once}, {"candidate", &e.Candidate},
+		{"isolated", &e.Isolated}, {"machine_id", &e.MachineID}, {"serial", &e.Serial}, {"nics", &e.nics}, {"waived", &e.Waived},
 	}
 }
+
+// NICs is how many network interfaces the machine had when a kernel or an update was last chosen.
+func (e *Env) NICs() int {
+	count, _ := strconv.Atoi(e.nics)
+	return count
+}
+
+func (e *Env) expectNICs(count int) { e.nics = strconv.Itoa(count) }
 
 func (e *Env) encode() ([]byte, error) {
 	block := []byte(envHeader)

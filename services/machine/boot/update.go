@@ -22,9 +22,19 @@ const (
 	TrialLog = espFolder + "/update.log"
 )
 
-// Install writes an image's root to the slot that is not running, and has the next boot try it.
+// Update is an image, and what its trial has to show.
+type Update struct {
+	Image *diskimage.Reader
+	// NICs is how many network interfaces it has to find.
+	NICs int
+	// WaiveRecorder accepts it without a working recorder.
+	WaiveRecorder bool
+}
+
+// Install writes the image's root to the slot that is not running, and has the next boot try it.
 // Every byte that is written also goes to progress.
-func Install(ctx context.Context, running Current, image *diskimage.Reader, progress io.Writer) error {
+func (u Update) Install(ctx context.Context, running Current, progress io.Writer) error {
+	image := u.Image
 	disk, err := FindDisk()
 	if err != nil {
 		return err
@@ -41,7 +51,7 @@ func Install(ctx context.Context, running Current, image *diskimage.Reader, prog
 		return cmp.Or(err, errors.New("the image's system is larger than this machine's slots"))
 	}
 	// From here until the read-back, no boot may lead to the spare slot.
-	if err := ChangeEnv(func(e *Env) { e.Slot, e.Trial = running.Slot, "" }); err != nil {
+	if err := ChangeEnv(func(e *Env) { e.Slot, e.Trial, e.Previous = running.Slot, "", "" }); err != nil {
 		return err
 	}
 	if err := forgetFailure(); err != nil {
@@ -54,7 +64,12 @@ func Install(ctx context.Context, running Current, image *diskimage.Reader, prog
 	if err := NoteFailure(image.Manifest.Version, "it did not start"); err != nil {
 		return err
 	}
-	return ChangeEnv(func(e *Env) { e.Trial = spare })
+	return ChangeEnv(func(e *Env) {
+		e.expectNICs(u.NICs)
+		if e.Trial, e.Waived = spare, ""; u.WaiveRecorder {
+			e.Waived = "recorder"
+		}
+	})
 }
 
 func writeRoot(ctx context.Context, device *os.File, image *diskimage.Reader, progress io.Writer) error {
@@ -72,7 +87,7 @@ func Accept(slot Slot) error {
 	if err := forgetFailure(); err != nil {
 		return err
 	}
-	return ChangeEnv(func(e *Env) { e.Slot = slot })
+	return ChangeEnv(func(e *Env) { e.Slot, e.Previous = slot, slot.Other() })
 }
 
 // NoteFailure records why the update to a version is not in use.

@@ -23,6 +23,7 @@ ssh_host_key = ""
 site_key = ""
 data_disk = ""
 isolated_cpus = ""
+serial_console = true
 [clock]
 sync = ""
 servers = []
@@ -57,12 +58,13 @@ type Settings struct {
 
 // Machine is who the machine is, and who gets in.
 type Machine struct {
-	Hostname     string   `toml:"hostname"`
-	SSHKeys      []string `toml:"ssh_keys"` // as lines of authorized_keys
-	SSHHostKey   string   `toml:"ssh_host_key"`
-	SiteKey      string   `toml:"site_key"`
-	DataDisk     string   `toml:"data_disk"`
-	IsolatedCPUs string   `toml:"isolated_cpus"`
+	Hostname      string   `toml:"hostname"`
+	SSHKeys       []string `toml:"ssh_keys"` // as lines of authorized_keys
+	SSHHostKey    string   `toml:"ssh_host_key"`
+	SiteKey       string   `toml:"site_key"`
+	DataDisk      string   `toml:"data_disk"`
+	IsolatedCPUs  string   `toml:"isolated_cpus"`
+	SerialConsole bool     `toml:"serial_console"`
 }
 
 // Clock is how the machine gets its time.
@@ -107,7 +109,7 @@ func Read(file string) ([]byte, error) {
 
 // Parse checks content. The file's name is for errors, and for the relative paths in it.
 func Parse(file string, content []byte) (*Settings, error) {
-	s := &Settings{Machine: Machine{IsolatedCPUs: Auto}, Clock: Clock{Sync: NTP}}
+	s := &Settings{Machine: Machine{IsolatedCPUs: Auto, SerialConsole: true}, Clock: Clock{Sync: NTP}}
 	var err error
 	if s.Recorder, err = configs.ParseExtended(file, content, example, s); err == nil {
 		err = s.check()
