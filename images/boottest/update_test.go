@@ -24,7 +24,7 @@ ExecStartPre=+/bin/sh -c 'rm -rf /data/root/* /data/machine /var/lib/sqlbus/jour
 func TestGoodUpdate(t *testing.T) {
 	l := newLab(t)
 	// Only its stock kernel is broken, for the fallbacks below.
-	good := l.variant("good", "boot/stock.initrd", "")
+	good := l.variant("good", "boot/stock.initrd", "not an initramfs")
 	g := l.inUse(l.withUEFI(vm.Machine{CPUs: 1, Disks: []vm.Disk{{File: l.copyOfImage(), Controller: vm.NVMe}, good}}, signedKernels))
 	if signedKernels {
 		g.expect("dmesg | grep -o 'Secure boot enabled'", "Secure boot enabled")
@@ -106,5 +106,8 @@ func (l *lab) variant(version, file, content string, paths ...string) vm.Disk {
 	l.runLong("mksquashfs", root, squashed, "-Xcompression-level", "1")
 	l.Must(os.Truncate(changed, diskimage.Size()))
 	l.Must(diskimage.ReplaceRoot(changed, squashed, version))
+	// Attached with its partition table, it would be a twin of the disk that has yet to be booted.
+	_, err := l.open(changed).WriteAt(make([]byte, 2*diskimage.SectorSize), 0)
+	l.Must(err)
 	return vm.Disk{File: changed, Controller: vm.Virtio}
 }
