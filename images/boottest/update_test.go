@@ -3,7 +3,6 @@
 package boottest
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -98,7 +97,7 @@ func (g used) expectIntact(slots string) {
 func (l *lab) variant(version, file, content string, paths ...string) vm.Disk {
 	folder := l.T.TempDir()
 	root, squashed, changed := filepath.Join(folder, "root"), filepath.Join(folder, "squashfs"), l.copyOfImage()
-	l.runLong("unsquashfs", append([]string{"-offset", fmt.Sprint(diskimage.Layout(diskimage.SlotA).Offset), "-dest", root, image}, paths...)...)
+	l.runLong("unsquashfs", append([]string{"-offset", rootOffset, "-dest", root, image}, paths...)...)
 	for name, text := range map[string]string{file: content, "etc/sqlbus/image-version": version} {
 		l.Must(os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
 		l.Must(os.WriteFile(filepath.Join(root, name), []byte(text), 0o644))
