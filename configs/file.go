@@ -102,6 +102,10 @@ func explain(err error, text string) error {
 		parse.Message = `curly quotes are not TOML; use straight ones, " or '`
 	case mayHoldSecret.MatchString(parse.LastKey + line):
 		parse.Message = "not valid TOML (not shown, as it may hold a password); set it once, in single quotes"
+	case strings.HasPrefix(parse.Message, "invalid UTF-8"):
+		parse.Message += "; save the file as UTF-8"
+	case strings.HasPrefix(parse.Message, "expected value"):
+		parse.Message += "; text goes in quotes, and true and false in lower case"
 	}
 	if parse.LastKey == "" {
 		return fmt.Errorf("line %d: %s", parse.Position.Line, parse.Message)

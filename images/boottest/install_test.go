@@ -34,11 +34,12 @@ func TestInstallFromAStick(t *testing.T) {
 	l.File("site.key", siteKey)
 	g.feed("cat > settings.toml", strings.NewReader(l.settings(
 		`site_key = ""`, `site_key = "`+siteKey+`"`, `data_disk = ""`, `data_disk = "/dev/disk/by-id/virtio-disk2"`,
-		`"ntp"`+"\n", `"ptp-master"`+"\n", "domain = 0", "domain = 7")))
+		`"ntp"`+"\n", `"ptp-master"`+"\n", "domain = 0", "domain = 7\n[record]\nidl = ['.']")))
 	g.feed("cat > image.gz", l.open(image+".gz"))
 	g.refuses("sqlbus flash image.gz --yes "+stickDisk, "mounted")
 	g.refuses("sqlbus flash image.gz "+internalDisk, "--yes")
 	g.run("sqlbus flash image.gz --yes --config settings.toml " + internalDisk)
+	g.run("udevadm settle; mount " + internalDisk + `-part1 /mnt; mkdir /mnt/types; echo 'struct A { long x; };' | tee /mnt/types/a.idl /config/a.idl; umount /mnt`)
 
 	// A data disk that holds something else is left alone.
 	g.run("cp settings.toml /config/sqlbusrt.toml; sqlbus machine check; mkswap -q /dev/vda")
@@ -56,6 +57,7 @@ func TestInstallFromAStick(t *testing.T) {
 	}
 	g.expect("lsblk -no MOUNTPOINTS "+byID+"ata-QEMU_HARDDISK_disk0 | grep -xE '/|/data'; findmnt -no SOURCE /var/lib/sqlbus", "/\n/data\n/dev/vda")
 	g.expect("cat /sys/devices/system/cpu/isolated; sqlbus status --format csv | grep fifo | cut -d, -f1,6", "2-3\ningest,2\njournal,3\ninsert,3\nquery,3")
+	g.expect("sqlbus machine | grep -c PROBLEM || true; find /run/sqlbus/idl -type f -perm -o=r", "0\n/run/sqlbus/idl/types/a.idl")
 	g.Pipe("n\n5\n", "sqlbus", "pub", "installed")
 	g.Expect("SELECT n FROM installed", "5")
 	g.eventually("ptp4l to lead", func() bool {

@@ -44,19 +44,25 @@ func TestRecordingAndKernels(t *testing.T) {
 	g.eventually(want+" rows", func() bool {
 		return g.Query(fmt.Sprint("SELECT count(*), count(DISTINCT n) FROM counter WHERE n < ", flushed)) == want
 	})
-	g.expect("journalctl --list-boots --quiet | wc -l", "2")
 
 	g.restart("sqlbus boot stock --once --reboot")
 	g.logIn("ready")
 	g.expectKernel("stock", "rt")
+	g.expect("journalctl --boot=-1 --dmesg --output=cat | grep -o 'sqlbus.kernel=[a-z]*' | sort -u", "sqlbus.kernel=rt")
 	g.expectRealTime()
 	probationOver := func() bool { return g.run("systemctl show -P SubState machine-probation") == "dead" }
 	g.eventually("the end of probation", probationOver)
 	g.restart("sqlbus boot --reboot")
 	g.logIn("ready")
 	g.expectKernel("rt", "rt")
-	g.restart("sqlbus boot full --reboot")
+
+	// This last boot finds the disk full, and an IDL file that is none.
+	g.run(`echo 'struct {{' > /config/a.idl; printf '\n[record]\nidl = ["a.idl"]\n' >> /config/sqlbusrt.toml`)
+	g.refuses("sqlbus machine check", "/config/a.idl:1:8")
+	g.restart(`for size in 1G 64M 1M 4K; do while fallocate -l $size $(mktemp -p /data) 2>/dev/null; do :; done; done; sqlbus boot full --reboot`)
 	g.logIn("ready")
+	g.await(`PROBLEM +recorder: record.idl: .*\s+PROBLEM +the disk is full`)
+	g.run("sqlbus sql 'DROP TABLE counter'")
 	g.eventually("the end of probation", probationOver)
 	g.expect("grep ^kernel= /boot/efi/EFI/debian/grubenv", "kernel=full")
 	g.expectKernel("full", "full")

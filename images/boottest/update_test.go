@@ -23,7 +23,9 @@ ExecStartPre=+/bin/sh -c 'rm -rf /data/root/* /data/machine /var/lib/sqlbus/jour
 func TestGoodUpdate(t *testing.T) {
 	l := newLab(t)
 	// Only its stock kernel is broken, for the fallbacks below.
-	good := l.variant("good", "boot/stock.initrd", "not an initramfs")
+	good := l.variant("good", "boot/menu.cfg", func(menu string) string {
+		return strings.Replace(menu, "sqlbus.kernel=stock", "rdinit=/absent init=/absent", 1)
+	})
 	g := l.inUse(l.withUEFI(vm.Machine{CPUs: 1, Disks: []vm.Disk{{File: l.copyOfImage(), Controller: vm.NVMe}, good}}, signedKernels))
 	if signedKernels {
 		g.expect("dmesg | grep -o 'Secure boot enabled'", "Secure boot enabled")
@@ -44,8 +46,8 @@ func TestGoodUpdate(t *testing.T) {
 
 func TestBrokenUpdates(t *testing.T) {
 	l := newLab(t)
-	broken := l.variant("broken", "etc/systemd/system/sqlbus-journal.service.d/vandal.conf", vandal)
-	dead := l.variant("dead", "boot/rt.vmlinuz", "not a kernel", "boot/menu.cfg")
+	broken := l.variant("broken", "etc/systemd/system/sqlbus-journal.service.d/vandal.conf", func(string) string { return vandal })
+	dead := l.variant("dead", "boot/rt.vmlinuz", func(string) string { return "not a kernel" }, "boot/menu.cfg")
 	g := l.inUse(vm.Machine{CPUs: 1, Disks: []vm.Disk{{File: l.copyOfImage(), Controller: vm.Virtio}, broken, dead}})
 
 	g.refuses("head -c 110M "+firstImage+" | sqlbus update -", "truncated")
@@ -94,11 +96,12 @@ func (g used) expectIntact(slots string) {
 }
 
 // variant returns an image of another version, whose root differs in one file. If paths are given, the root has no others.
-func (l *lab) variant(version, file, content string, paths ...string) vm.Disk {
+func (l *lab) variant(version, file string, edit func(string) string, paths ...string) vm.Disk {
 	folder := l.T.TempDir()
 	root, squashed, changed := filepath.Join(folder, "root"), filepath.Join(folder, "squashfs"), l.copyOfImage()
 	l.runLong("unsquashfs", append([]string{"-offset", rootOffset, "-dest", root, image}, paths...)...)
-	for name, text := range map[string]string{file: content, "etc/sqlbus/image-version": version} {
+	before, _ := os.ReadFile(filepath.Join(root, file)) // it may be new
+	for name, text := range map[string]string{file: edit(string(before)), "etc/sqlbus/image-version": version} {
 		l.Must(os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
 		l.Must(os.WriteFile(filepath.Join(root, name), []byte(text), 0o644))
 	}

@@ -17,8 +17,8 @@ import (
 // Job is a checked image, and a target that is held against other users until Close.
 type Job struct {
 	Manifest diskimage.Manifest
-	// IDL are the files that the settings name. They are not copied.
-	IDL []string
+	// Advice is that of the settings, if any were given.
+	Advice []string
 
 	image    *os.File
 	config   []byte // nil keeps the image's
@@ -78,7 +78,7 @@ func (j *Job) readConfig(path string) (err error) {
 	}
 	parsed, err := settings.Parse(path, j.config)
 	if err == nil {
-		j.IDL = parsed.Recorder.Record.IDL
+		j.Advice = parsed.Advice()
 	}
 	return err
 }

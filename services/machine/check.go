@@ -3,7 +3,6 @@ package machine
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
@@ -23,7 +22,10 @@ func CheckSettings() error {
 	}
 	_, networkErr := networkFiles(next.Networks, findInterface)
 	_, cpuErr := wantedIsolation(next.Machine.IsolatedCPUs)
-	errs := []error{networkErr, cpuErr, dropMissingCPUs(&next.Recorder.RT), dropMissingIDL(&next.Recorder.Record)}
+	errs := []error{networkErr, cpuErr, dropMissingCPUs(&next.Recorder.RT), dropBadIDL(&next.Recorder.Record)}
+	if len(next.Machine.SSHKeys) == 0 {
+		errs = append(errs, errors.New("machine.ssh_keys is empty, so after the next boot nobody could log in"))
+	}
 	for _, selector := range slices.Compact([]string{next.Recorder.Bus.Interface, next.Clock.Interface}) {
 		if selector != "" {
 			_, err := findInterface(selector)
@@ -46,17 +48,5 @@ func dropMissingCPUs(c *configs.RT) (errs error) {
 			service.CPUs = nil
 		}
 	}
-	return errs
-}
-
-// dropMissingIDL lets the recorder start without a file. It then stores the topics of those types raw.
-func dropMissingIDL(c *configs.Record) (errs error) {
-	c.IDL = slices.DeleteFunc(c.IDL, func(path string) bool {
-		_, err := os.Stat(path)
-		if err != nil {
-			errs = errors.Join(errs, fmt.Errorf("record.idl: %w", err))
-		}
-		return err != nil
-	})
 	return errs
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/BurntSushi/toml"
 
@@ -40,13 +39,6 @@ func (s *setup) configureRecorder() error {
 	if err != nil {
 		return err
 	}
-	// Only root can read the FAT partition.
-	for i, source := range c.Record.IDL {
-		c.Record.IDL[i] = fmt.Sprintf("%s/idl/%d/%s", runFolder, i, filepath.Base(source))
-		if err := copyReadable(source, c.Record.IDL[i]); err != nil {
-			return err
-		}
-	}
 	text, err := toml.Marshal(c)
 	if err := errors.Join(err, writeFile(c.KeyFile, key, 0o640), writeFile(recorderFile, text, 0o640)); err != nil {
 		return err
@@ -54,14 +46,12 @@ func (s *setup) configureRecorder() error {
 	return run("chgrp", "sqlbus", c.KeyFile, recorderFile)
 }
 
-func copyReadable(source, target string) error {
-	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+func startRecorder() error {
+	// With their locks and sockets in memory, the services can start on a full disk.
+	sockets := stateFolder + "/run"
+	if err := errors.Join(os.MkdirAll(sockets, 0o700), run("mount", "-t", "tmpfs", "-o", "nosuid,nodev,size=16M", "tmpfs", sockets)); err != nil {
 		return err
 	}
-	return run("cp", "--recursive", "--dereference", "--no-preserve=mode", "--no-target-directory", source, target)
-}
-
-func startRecorder() error {
 	if err := run("systemd-tmpfiles", "--create", "--remove", "--boot", "/usr/lib/tmpfiles.d/sqlbus.conf"); err != nil {
 		return err
 	}

@@ -20,10 +20,11 @@ import (
 )
 
 const (
-	runFolder  = "/run/sqlbus"
-	dataFolder = "/data"
+	runFolder    = "/run/sqlbus"
+	dataFolder   = "/data"
+	configFolder = "/config"
 	// SettingsFile is on the FAT partition.
-	SettingsFile = "/config/" + diskimage.ConfigFile
+	SettingsFile = configFolder + "/" + diskimage.ConfigFile
 )
 
 type setup struct {
@@ -57,7 +58,8 @@ func Setup(context.Context) error {
 	s.step("clock", s.syncClock)
 	s.step("bus", s.chooseBusInterface)
 	s.step("recorder", func() error {
-		return errors.Join(dropMissingCPUs(&s.settings.Recorder.RT), dropMissingIDL(&s.settings.Recorder.Record))
+		c := s.settings.Recorder
+		return errors.Join(dropMissingCPUs(&c.RT), dropBadIDL(&c.Record), stageIDL(&c.Record))
 	})
 	if s.step("recorder", s.configureRecorder) && s.report.HasData && s.step("recorder", s.mountState) {
 		s.report.Recording = s.step("recorder", startRecorder)

@@ -25,6 +25,14 @@ func (s server) holdRoom() {
 	allocate(filepath.Join(s.home, ballastFile), os.O_CREATE, 0, ballastSize)
 }
 
+// leaveRoom gives a little back if the ballast took all there was, since the services need some to say that they are ready.
+func (s server) leaveRoom() {
+	path := filepath.Join(s.home, ballastFile)
+	if info, err := os.Stat(path); err == nil && info.Size() < ballastSize {
+		_ = os.Truncate(path, max(info.Size()-2*roomStep, 0))
+	}
+}
+
 // allocate takes as much as there is, up to size.
 func allocate(path string, flag int, mode uint32, size int64) {
 	file, err := os.OpenFile(path, os.O_WRONLY|flag, 0o600)

@@ -106,6 +106,7 @@ func (s server) serve(ctx context.Context, ready func()) error {
 		}
 	}
 	s.holdRoom()
+	s.leaveRoom()
 	ready()
 	select {
 	case <-p.exited:

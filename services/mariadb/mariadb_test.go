@@ -162,6 +162,7 @@ func TestFullDiskLetsTheServerStartAndATableBeDropped(t *testing.T) {
 	for i := range restarts + 1 {
 		stop, err := mariadbtest.Serve(dir)
 		must(t, err)
+		must(t, os.WriteFile(dir.Path(fmt.Sprint("ready", i)), make([]byte, 1<<20), 0o600))
 		if i == 0 {
 			ask(t, dir, "CREATE TABLE old SELECT seq FROM seq_1_to_1000; SELECT 1")
 		}

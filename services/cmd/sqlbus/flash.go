@@ -32,6 +32,7 @@ func flashCommand() *cobra.Command {
 		job, err := flash.Prepare(c.Context(), args[0], device, *config, messages)
 		if err == nil {
 			defer job.Close()
+			advise(job.Advice)
 			job.Describe(c.Context(), messages)
 			if !*yes {
 				err = confirmErase(c, device)
@@ -49,9 +50,6 @@ func flashCommand() *cobra.Command {
 		fmt.Fprintf(messages, "%s is written and verified. Boot a machine from it: its screen shows its address and how to get in.\n", device)
 		if *config == "" {
 			fmt.Fprintf(messages, "To be able to log in, first add your SSH key to %s on the disk's %s volume.\n", diskimage.ConfigFile, diskimage.ConfigLabel)
-		}
-		if len(job.IDL) > 0 {
-			fmt.Fprintf(messages, "First copy what record.idl names to the disk's %s volume: %s\n", diskimage.ConfigLabel, strings.Join(job.IDL, ", "))
 		}
 		return nil
 	}

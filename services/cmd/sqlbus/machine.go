@@ -30,7 +30,7 @@ func machineCommand() *cobra.Command {
 			if err := checkSettings(file); err != nil {
 				return err
 			}
-			fmt.Fprintln(os.Stderr, "The settings are fine.")
+			fmt.Fprintln(os.Stderr, "The settings have no mistake.")
 			return nil
 		},
 	})
@@ -52,8 +52,18 @@ func checkSettings(file []string) error {
 		return machine.CheckSettings()
 	}
 	content, err := settings.Read(file[0])
+	if err != nil {
+		return err
+	}
+	parsed, err := settings.Parse(file[0], content)
 	if err == nil {
-		_, err = settings.Parse(file[0], content)
+		advise(parsed.Advice())
 	}
 	return err
+}
+
+func advise(lines []string) {
+	for _, line := range lines {
+		fmt.Fprintln(os.Stderr, line)
+	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -33,9 +32,7 @@ func upCommand(flags *cli.Flags) *cobra.Command {
 			return err
 		}
 		return supervisor.Run(c.Context(), config, func(advice []string) {
-			for _, line := range advice {
-				fmt.Fprintln(os.Stderr, line)
-			}
+			advise(advice)
 			fmt.Printf("ready: node %s %s\n", config.Bus.Node, duty(config, network))
 		})
 	}

@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
 	"github.com/sqlbusrt/sqlbusrt/services/diskimage"
@@ -40,6 +42,8 @@ func updateCommand(flags *cli.Flags) *cobra.Command {
 				return err
 			}
 			defer source.Close()
+		} else if term.IsTerminal(int(source.Fd())) {
+			return errors.New("- reads the image from standard input, which is a terminal: redirect a file to it, and use ssh without -t")
 		}
 		image, err := diskimage.Open(cli.Input(c.Context(), source))
 		if err != nil {

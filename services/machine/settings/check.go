@@ -31,9 +31,10 @@ func (m *Machine) check() error {
 	if m.DataDisk != "" && !strings.HasPrefix(path.Clean(m.DataDisk), "/dev/") {
 		return fmt.Errorf(`machine.data_disk: %q is not a device such as "/dev/disk/by-id/nvme-..."`, m.DataDisk)
 	}
+	m.IsolatedCPUs = strings.ReplaceAll(m.IsolatedCPUs, ", ", ",")
 	if m.IsolatedCPUs != Auto && m.IsolatedCPUs != None {
-		if cpus, err := tuning.ParseCPUs(m.IsolatedCPUs); err != nil || len(cpus) == 0 {
-			return fmt.Errorf(`machine.isolated_cpus: %q is not "auto", "none" or a list such as "2-3,6"`, m.IsolatedCPUs)
+		if cpus, err := tuning.ParseCPUs(m.IsolatedCPUs); err != nil || len(cpus) == 0 || slices.Contains(cpus, 0) {
+			return fmt.Errorf(`machine.isolated_cpus: %q is not "auto", "none" or a list without CPU 0, such as "2-3,6"`, m.IsolatedCPUs)
 		}
 	}
 	return m.checkSSH()
@@ -72,6 +73,21 @@ func checkNetworks(networks []Network) error {
 			return fmt.Errorf("network.gateway: %s is outside %s", n.Gateway, subnet)
 		case slices.ContainsFunc(n.DNS, func(server netip.Addr) bool { return !server.IsValid() || server.Zone() != "" }):
 			return errors.New("network.dns: each entry must be an IP address")
+		}
+	}
+	return nil
+}
+
+// checkInterfaces catches what can be told without the hardware.
+func (s *Settings) checkInterfaces() error {
+	selectors := []string{s.Recorder.Bus.Interface, s.Clock.Interface}
+	for _, n := range s.Networks {
+		selectors = append(selectors, n.Interface)
+	}
+	for _, selector := range selectors {
+		host, _, _ := strings.Cut(selector, "/")
+		if ip, _ := netip.ParseAddr(host); ip.Is4() || selector != Auto && strings.EqualFold(selector, Auto) {
+			return fmt.Errorf(`interface: %q is not an interface's name, a MAC address or "auto"`, selector)
 		}
 	}
 	return nil

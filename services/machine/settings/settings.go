@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/netip"
 	"os"
+	"strings"
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/services/diskimage"
@@ -120,10 +121,21 @@ func Parse(file string, content []byte) (*Settings, error) {
 	return s, nil
 }
 
+// Advice is what a person should hear before they boot a machine with these settings.
+func (s *Settings) Advice() (lines []string) {
+	if len(s.Machine.SSHKeys) == 0 {
+		lines = append(lines, `machine.ssh_keys is empty, so nobody will be able to log in. A line that starts with "#" does not count.`)
+	}
+	if idl := s.Recorder.Record.IDL; len(idl) > 0 {
+		lines = append(lines, fmt.Sprintf("What record.idl names has to be copied to the disk's %s volume: %s", diskimage.ConfigLabel, strings.Join(idl, ", ")))
+	}
+	return lines
+}
+
 func (s *Settings) check() error {
 	if s.Recorder.Dir != "" || s.Recorder.KeyFile != "" {
 		return errors.New("dir and key_file are fixed on the appliance; set machine.data_disk or machine.site_key")
 	}
 	s.Clock.Interface = cmp.Or(s.Clock.Interface, s.Recorder.Bus.Interface)
-	return cmp.Or(s.Machine.check(), s.Clock.check(), checkNetworks(s.Networks))
+	return cmp.Or(s.Machine.check(), s.Clock.check(), checkNetworks(s.Networks), s.checkInterfaces())
 }

@@ -34,8 +34,8 @@ func (m *Machine) checkSSH() error {
 // authorizedKey returns the one key in text without its comment, or nothing.
 func authorizedKey(text string) string {
 	text = strings.TrimSpace(text)
-	key, _, options, _, err := ssh.ParseAuthorizedKey([]byte(text))
-	if err != nil || len(options) > 0 || strings.ContainsAny(text, "\r\n") {
+	key, comment, options, _, err := ssh.ParseAuthorizedKey([]byte(text))
+	if err != nil || len(options) > 0 || strings.Contains(comment, " AAAA") || strings.ContainsAny(text, "\r\n") {
 		return ""
 	}
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
