@@ -15,7 +15,7 @@ import (
 // Images reach a guest as further disks, since SSH is slow under emulation.
 const firstImage, secondImage = "/dev/disk/by-id/virtio-disk1", "/dev/disk/by-id/virtio-disk2"
 
-// vandal destroys what it finds on the data partition, and keeps the journal from starting.
+// vandal destroys what it finds on both data disks, and keeps the journal from starting.
 const vandal = `[Service]
 ExecStartPre=+/bin/sh -c 'rm -rf /data/root/* /data/machine /var/lib/sqlbus/journal/* /var/lib/sqlbus/mariadb/data/sqlbus; sync; exit 1'
 `
@@ -48,7 +48,9 @@ func TestBrokenUpdates(t *testing.T) {
 	l := newLab(t)
 	broken := l.variant("broken", "etc/systemd/system/sqlbus-journal.service.d/vandal.conf", func(string) string { return vandal })
 	dead := l.variant("dead", "boot/rt.vmlinuz", func(string) string { return "not a kernel" }, "boot/menu.cfg")
-	g := l.inUse(vm.Machine{CPUs: 1, Disks: []vm.Disk{{File: l.copyOfImage(), Controller: vm.Virtio}, broken, dead}})
+	store := vm.Disk{File: l.blankDisk(2 * gibibyte), Controller: vm.Virtio}
+	g := l.inUse(vm.Machine{CPUs: 1, Disks: []vm.Disk{{File: l.copyOfImage(), Controller: vm.Virtio}, broken, dead, store}},
+		`data_disk = ""`, `data_disk = "/dev/disk/by-id/virtio-disk3"`)
 
 	g.refuses("head -c 110M "+firstImage+" | sqlbus update -", "truncated")
 	g.expect("sqlbus boot --format csv | tail -1 | cut -d, -f5,6", "a,a")
@@ -71,8 +73,8 @@ type used struct {
 	fingerprint string
 }
 
-func (l *lab) inUse(m vm.Machine) used {
-	l.writeSettings(m.Disks[0].File, l.settings())
+func (l *lab) inUse(m vm.Machine, replacements ...string) used {
+	l.writeSettings(m.Disks[0].File, l.settings(replacements...))
 	g := l.newGuest(m, "virtio-net-pci")
 	g.powerOn()
 	fingerprint := g.logIn("ready")
