@@ -12,7 +12,6 @@ type Report struct {
 	Problems []string
 	// Restarting means that the machine reboots to change its isolated CPUs.
 	Restarting  bool
-	HasData     bool
 	Recording   bool // the recorder's services were started
 	NoSerial    bool
 	Fingerprint string

@@ -35,8 +35,10 @@ func NewScreen() (*Screen, error) {
 	if s.report, err = ReadReport(); err != nil {
 		s.report.Problems = []string{"the machine's setup did not finish"}
 	}
-	if env, err := boot.ReadEnv(); err == nil && boot.Failure(running, env) != "" {
-		s.report.Problems = append(s.report.Problems, boot.Failure(running, env))
+	if env, err := boot.ReadEnv(); err == nil {
+		if failure := boot.Failure(running, env); failure != "" {
+			s.report.Problems = append(s.report.Problems, failure)
+		}
 	}
 	s.config, _ = configs.Load(configs.Overrides{Config: recorderFile}) // the report says why there is none
 	return s, nil
@@ -111,8 +113,7 @@ func (s *Screen) describeRecorder() string {
 		return "off"
 	}
 	for _, name := range service.Names(s.config) {
-		var info service.Info
-		if _, err := state.Dir(s.config.Dir).Holder(name, &info); err != nil || info.PID == 0 {
+		if info, err := service.Describe(state.Dir(s.config.Dir), name); err != nil || info.PID == 0 {
 			return "not ready yet; `sqlbus status` has the details"
 		}
 	}

@@ -46,7 +46,7 @@ func Setup(context.Context) error {
 	if err := os.MkdirAll(runFolder, 0o755); err != nil {
 		return err
 	}
-	s.report.HasData = s.step("boot disk", s.prepareDisk) && s.step("data partition", s.mountData)
+	hasData := s.step("boot disk", s.prepareDisk) && s.step("data partition", s.mountData)
 	s.step("settings", s.loadSettings)
 	s.step("serial console", s.chooseConsoles)
 	if s.step("isolated CPUs", s.isolate) && s.report.Restarting {
@@ -61,7 +61,7 @@ func Setup(context.Context) error {
 		c := s.settings.Recorder
 		return errors.Join(dropMissingCPUs(&c.RT), dropBadIDL(&c.Record), stageIDL(&c.Record))
 	})
-	if s.step("recorder", s.configureRecorder) && s.report.HasData && s.step("recorder", s.mountState) {
+	if s.step("recorder", s.configureRecorder) && hasData && s.step("recorder", s.mountState) {
 		s.report.Recording = s.step("recorder", startRecorder)
 	}
 	return s.report.save()

@@ -155,8 +155,7 @@ func (r *Rig) Connect(options ...sqlbusrt.ConnectOption) (bus *sqlbusrt.Bus) {
 // PID returns a service's process id, or 0 while it is not ready.
 func (r *Rig) PID(name string) int {
 	r.T.Helper()
-	var info service.Info
-	_, err := state.Dir(r.Dir).Holder(name, &info)
+	info, err := service.Describe(state.Dir(r.Dir), name)
 	r.Must(err)
 	return info.PID
 }

@@ -34,6 +34,12 @@ type Info struct {
 	Notice    string    `json:"notice,omitempty"` // something that it wanted and does without
 }
 
+// Describe returns what a service has published. Its PID is 0 while the service is not ready.
+func Describe(dir state.Dir, name string) (info Info, err error) {
+	_, err = dir.Holder(name, &info)
+	return info, err
+}
+
 // Advice is what the operator should hear once.
 func (i *Info) Advice() (lines []string) {
 	if i.Grant != nil && i.Grant.Advice() != "" {

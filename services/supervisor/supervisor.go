@@ -69,8 +69,7 @@ func Run(ctx context.Context, c *configs.Config, ready func(advice []string)) (e
 // advice is that of the first service that has any, since all of them run with the same rights.
 func advice(dir state.Dir) []string {
 	for _, name := range service.RealTime {
-		var info service.Info
-		if _, err := dir.Holder(name, &info); err == nil && len(info.Advice()) > 0 {
+		if info, err := service.Describe(dir, name); err == nil && len(info.Advice()) > 0 {
 			return info.Advice()
 		}
 	}

@@ -84,8 +84,8 @@ func readStatus(ctx context.Context, flags *cli.Flags) (*status, error) {
 	dir := state.Dir(config.Dir)
 	s := &status{names: service.Names(config), services: map[string]*service.Info{}}
 	for _, name := range s.names {
-		var info service.Info
-		if _, err := dir.Holder(name, &info); err != nil {
+		info, err := service.Describe(dir, name)
+		if err != nil {
 			return nil, err
 		}
 		if info.PID != 0 {
