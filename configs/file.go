@@ -60,7 +60,17 @@ func (c *Config) readFile(known schema) error {
 	return nil
 }
 
-func (c *Config) decode(content []byte, known schema, more ...any) error {
+// Parse decodes a TOML file that is wholly the caller's, with the same checks and messages. The example names every
+// key and gives each its type.
+func Parse(content []byte, example string, target any) error {
+	keys, err := toml.Decode(example, new(map[string]any))
+	if err != nil {
+		return err
+	}
+	return schema{&keys}.decode(content, target)
+}
+
+func (s schema) decode(content []byte, targets ...any) error {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
 	if err != nil {
 		return err
@@ -70,17 +80,24 @@ func (c *Config) decode(content []byte, known schema, more ...any) error {
 	if err != nil {
 		return explain(err, text)
 	}
-	if err := known.check(&meta); err != nil {
+	if err := s.check(&meta); err != nil {
 		return err
 	}
-	for _, target := range append(more, c) {
+	for _, target := range targets {
 		if err := meta.PrimitiveDecode(document, target); err != nil {
 			return explain(err, text)
 		}
 	}
-	c.Dir, c.KeyFile = c.besideFile(c.Dir), c.besideFile(c.KeyFile)
+	return nil
+}
+
+func (c *Config) decode(content []byte, known schema, more ...any) error {
+	if err := known.decode(content, append(more, c)...); err != nil {
+		return err
+	}
+	c.Dir, c.KeyFile = Beside(c.File, c.Dir), Beside(c.File, c.KeyFile)
 	for i, p := range c.Record.IDL {
-		c.Record.IDL[i] = c.besideFile(p)
+		c.Record.IDL[i] = Beside(c.File, p)
 	}
 	return c.check()
 }
@@ -113,13 +130,13 @@ func explain(err error, text string) error {
 	return fmt.Errorf("line %d: %s: %s", parse.Position.Line, showKey(parse.LastKey), parse.Message)
 }
 
-// besideFile resolves a path that the file holds.
-func (c *Config) besideFile(p string) string {
+// Beside resolves a path that a file holds.
+func Beside(file, p string) string {
 	if rest, ok := strings.CutPrefix(p, "~/"); ok && homeDir() != "" {
 		return filepath.Join(homeDir(), rest)
 	}
 	if p == "" || filepath.IsAbs(p) {
 		return p
 	}
-	return filepath.Join(filepath.Dir(c.File), p)
+	return filepath.Join(filepath.Dir(file), p)
 }
