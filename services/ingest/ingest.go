@@ -62,6 +62,9 @@ func Run(ctx context.Context, s *service.Service) error {
 	if l.journal, err = listen(s.Dir, link.Ring); err != nil {
 		return err
 	}
+	if l.watcher.peer, err = listen(s.Dir, link.Timings); err != nil {
+		return err
+	}
 	stop, stopper, err := os.Pipe()
 	if err != nil {
 		return err
@@ -119,6 +122,7 @@ func (l *loop) run(stop int32) error {
 		fds := [...]unix.PollFd{
 			{Fd: stop}, {Fd: int32(l.port.FD()), Events: unix.POLLIN},
 			l.discover.pollCallers(), l.discover.pollInput(), l.journal.pollCallers(), l.journal.pollInput(),
+			l.watcher.pollCallers(),
 		}
 		if err := l.poll(fds[:], min(l.engine.Deadline(), feedAt)); err != nil {
 			return err
@@ -126,7 +130,9 @@ func (l *loop) run(stop int32) error {
 		if err := l.drainPort(); err != nil || fds[0].Revents != 0 {
 			return err
 		}
-		for i, handle := range [...]func(*loop){(*loop).greetDiscover, (*loop).takeMatches, (*loop).greetJournal, (*loop).takeMarks} {
+		for i, handle := range [...]func(*loop){
+			(*loop).greetDiscover, (*loop).takeMatches, (*loop).greetJournal, (*loop).takeMarks, (*loop).greetWatcher,
+		} {
 			if fds[2+i].Revents != 0 {
 				handle(l)
 			}
@@ -157,6 +163,7 @@ func (l *loop) emit() {
 		_, _ = l.journal.Write(nudge) // a full socket already holds a wake-up
 	}
 	l.engine.Flush()
+	l.watcher.report()
 }
 
 func (l *loop) finish() {
@@ -185,6 +192,8 @@ func (l *loop) greetJournal() {
 		l.requestMarks()
 	}
 }
+
+func (l *loop) greetWatcher() { l.watcher.greet() }
 
 func (l *loop) takeMarks() {
 	marks, _ := link.Receive(l.journal, &l.marks)

@@ -26,6 +26,7 @@ type receiver struct {
 	ring    *ring.Ring
 	send    func([]port.Datagram)
 	engine  *rtps.Engine
+	watcher watcher
 
 	links    map[matchID]*rtps.Inbound
 	sources  map[wire.GUID]*source

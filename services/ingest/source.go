@@ -42,6 +42,7 @@ func (s *source) Deliver(sample *rtps.Sample) bool {
 	default:
 		s.lose(r.Seq, r.Seq, ring.OverflowCause())
 	}
+	s.receiver.watcher.note(&r)
 	return true
 }
 

@@ -24,6 +24,7 @@ const (
 	Matches = "matches" // ingest sends discover an Identity, and takes Matches
 	Ring    = "ring"    // ingest sends the journal the ring and wake-ups, and takes Marks
 	Extents = "extents" // the journal sends insert Extents, and takes Commits
+	Timings = "timings" // ingest sends a Timing for each sample, to whoever measures it
 )
 
 // PerPacket is the most messages in one packet.
@@ -69,6 +70,12 @@ type Commit struct {
 	Offset  int64
 	Stuck   bool // the last attempt to go further failed
 	Refused bool // and that although the database is up
+}
+
+// Timing is how a sample reached ingest, in nanoseconds since 1970.
+type Timing struct {
+	Seq                  wire.Seq
+	Time, Arrived, Taken int64
 }
 
 func bytesOf[T any](messages []T) []byte {

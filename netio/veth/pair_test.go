@@ -1,4 +1,4 @@
-package nettest
+package veth_test
 
 import (
 	"bufio"
@@ -9,6 +9,9 @@ import (
 	"os/exec"
 	"testing"
 	"time"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/nettest"
+	"github.com/sqlbusrt/sqlbusrt/netio/veth"
 )
 
 func must(t *testing.T, err error) {
@@ -18,7 +21,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func listen(t *testing.T, h *Host) (conn *net.UDPConn) {
+func listen(t *testing.T, h *veth.Host) (conn *net.UDPConn) {
 	must(t, h.Do(func() (err error) {
 		conn, err = net.ListenUDP("udp4", net.UDPAddrFromAddrPort(netip.AddrPortFrom(h.Addr, 7400)))
 		return err
@@ -29,7 +32,7 @@ func listen(t *testing.T, h *Host) (conn *net.UDPConn) {
 }
 
 func TestTheFirstDatagramGetsThrough(t *testing.T) {
-	a, b := Hosts(t)
+	a, b := nettest.Hosts(t)
 	sender, receiver := listen(t, a), listen(t, b)
 	_, err := sender.WriteTo([]byte("x"), receiver.LocalAddr())
 	must(t, err)
@@ -47,7 +50,7 @@ func TestNoThreadStaysBehindInANamespace(t *testing.T) {
 		return name
 	}
 	home := namespace("self")
-	a, _ := Hosts(t)
+	a, _ := nettest.Hosts(t)
 	for range 50 {
 		var inside string
 		must(t, a.Do(func() error { inside = namespace("thread-self"); return nil }))
@@ -58,8 +61,8 @@ func TestNoThreadStaysBehindInANamespace(t *testing.T) {
 }
 
 func TestCommandsLiveUntilClose(t *testing.T) {
-	p, err := NewPair()
-	Need(t, "network namespaces", err)
+	p, err := veth.NewPair()
+	nettest.Need(t, "network namespaces", err)
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", "read line; readlink /proc/self/ns/net; read line")
 	in, err := cmd.StdinPipe()
 	must(t, err)

@@ -1,6 +1,6 @@
-// Package nettest makes two private hosts on one machine, so that tests and benchmarks can multicast, fragment
+// Package veth makes two private hosts on one machine, so that tests and benchmarks can multicast, fragment
 // and attach eBPF without touching a real network.
-package nettest
+package veth
 
 import (
 	"errors"

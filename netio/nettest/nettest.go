@@ -1,14 +1,20 @@
+// Package nettest gives tests network namespaces, and a rule for missing privileges.
 package nettest
 
 import (
 	"os"
 	"testing"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/veth"
 )
 
-// Hosts returns the two hosts of a Pair that lasts until the test ends.
+// Host is a network namespace.
+type Host = veth.Host
+
+// Hosts returns the two hosts of a veth link that lasts until the test ends.
 func Hosts(t testing.TB) (a, b *Host) {
 	t.Helper()
-	p, err := NewPair()
+	p, err := veth.NewPair()
 	Need(t, "network namespaces", err)
 	t.Cleanup(func() {
 		if err := p.Close(); err != nil {
