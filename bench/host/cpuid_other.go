@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package host
+
+func hypervisorSignature() (signature string, asked bool) { return "", false }
