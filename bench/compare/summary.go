@@ -12,11 +12,14 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/render"
 )
 
-const threadsShown = 4
+const (
+	threadsShown    = 4
+	nothingMeasured = "Nothing was measured.\n"
+)
 
 // Summary prints one run's figures, and ours over each peer's. It leaves the Warnings to the caller.
 func Summary(w io.Writer, format render.Format, run *result.Run) error {
-	records := each(peersUnderOurs(run.Measurements), func(m *result.Measurement) record {
+	records := each(inOrder(run.Measurements), func(m *result.Measurement) record {
 		if m.Peer == "" {
 			return record{run, m, nil}
 		}
@@ -54,7 +57,7 @@ func summaryTable(run *result.Run, records []record) string {
 		}
 	}
 	if len(rows) == 0 {
-		return "Nothing was measured.\n"
+		return nothingMeasured
 	}
 	if hasRatios {
 		notes = append([]string{"ours ÷ peer: a time below 1× is in our favour, and so is a rate above 1×."}, notes...)
@@ -70,14 +73,14 @@ func summaryTable(run *result.Run, records []record) string {
 	return paragraphs(table, lines("%s", notes))
 }
 
-// peersUnderOurs brings measurements of one name together, where the first of them stood, with ours on top.
-func peersUnderOurs(measurements []*result.Measurement) []*result.Measurement {
-	place := map[string]int{}
+// inOrder brings together each suite and each name, where the first of them stood, with ours above the peers'.
+func inOrder(measurements []*result.Measurement) []*result.Measurement {
+	suiteAt, nameAt := map[string]int{}, map[string]int{}
 	for i, m := range slices.Backward(measurements) {
-		place[m.Name] = i
+		suiteAt[m.Suite()], nameAt[m.Name] = i, i
 	}
 	return slices.SortedStableFunc(slices.Values(measurements), func(a, b *result.Measurement) int {
-		return cmp.Or(place[a.Name]-place[b.Name], min(len(a.Peer), 1)-min(len(b.Peer), 1))
+		return cmp.Or(suiteAt[a.Suite()]-suiteAt[b.Suite()], nameAt[a.Name]-nameAt[b.Name], min(len(a.Peer), 1)-min(len(b.Peer), 1))
 	})
 }
 
