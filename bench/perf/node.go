@@ -38,6 +38,9 @@ type KeyedSeq struct {
 	Baggage []byte
 }
 
+// Sized returns a sample of the size.
+func Sized(size int) KeyedSeq { return KeyedSeq{Baggage: make([]byte, size-MinSize)} }
+
 type (
 	reader = sqlbusrt.Reader[KeyedSeq]
 	writer = sqlbusrt.Writer[KeyedSeq]

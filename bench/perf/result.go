@@ -3,14 +3,12 @@ package perf
 import (
 	"fmt"
 	"io"
-	"syscall"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/bench/result"
+	"github.com/sqlbusrt/sqlbusrt/bench/worker"
 	"github.com/sqlbusrt/sqlbusrt/services/render"
 )
-
-// Latency sums up round trips, in nanoseconds.
-type Latency struct{ P50, P99, P999, Max int64 }
 
 // Result is one measurement.
 type Result struct {
@@ -18,7 +16,7 @@ type Result struct {
 	Lost      int64
 	PerSecond float64
 	CPU       float64 // this process's use, in percent of one CPU
-	Latency   *Latency
+	Latency   *result.Latency
 }
 
 // Print writes the result as one row.
@@ -51,15 +49,9 @@ type meter struct {
 	cpu   time.Duration
 }
 
-func startMeter() meter { return meter{time.Now(), cpuTime()} }
+func startMeter() meter { return meter{time.Now(), worker.CPUTime()} }
 
 func (m meter) result(count, lost int64) Result {
 	seconds := time.Since(m.start).Seconds()
-	return Result{Count: count, Lost: lost, PerSecond: float64(count) / seconds, CPU: 100 * (cpuTime() - m.cpu).Seconds() / seconds}
-}
-
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it cannot fail for this process
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	return Result{Count: count, Lost: lost, PerSecond: float64(count) / seconds, CPU: 100 * (worker.CPUTime() - m.cpu).Seconds() / seconds}
 }

@@ -22,7 +22,7 @@ func (n *Node) Publish(ctx context.Context, size int, duration time.Duration, du
 			return Result{}, fmt.Errorf("no reader within %v: run `rt-bench sub` or `ddsperf sub`, or use --durable with `sqlbus up`", peerWait)
 		}
 	}
-	value := KeyedSeq{Baggage: make([]byte, size-MinSize)}
+	value := Sized(size)
 	var count int64
 	meter := startMeter()
 	// ddsperf reads the lowest bit of the source time as "answer this", so the time is ours to set.

@@ -28,6 +28,8 @@ type Session struct {
 	Task
 	// Outcome gets the recorders' results in front of any that the role adds.
 	Outcome Outcome
+	// OnBreak, unless nil, hears at once of the first time above BreakAt.
+	OnBreak func(name string, latency time.Duration)
 
 	recorders []*result.Recorder
 	begin     chan struct{}
@@ -58,7 +60,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, role Role) error {
 		s.Outcome.Error = err.Error()
 	}
 	if !s.began.IsZero() {
-		s.Outcome.CPU = 100 * float64(cpuTime()-s.cpuBefore) / float64(time.Since(s.began))
+		s.Outcome.CPU = 100 * float64(CPUTime()-s.cpuBefore) / float64(time.Since(s.began))
 	}
 	var recorded []*result.Measurement
 	for _, r := range s.recorders {
@@ -75,8 +77,21 @@ func (s *Session) NewRecorder(part string, kind result.Kind) *result.Recorder {
 		name += "/" + part
 	}
 	r := result.NewRecorder(name, kind, s.Duration, s.Period)
+	if s.BreakAt > 0 && kind != result.Stage {
+		r.OnWorst = func(latency time.Duration) { s.checkBreak(name, latency) }
+	}
 	s.recorders = append(s.recorders, r)
 	return r
+}
+
+func (s *Session) checkBreak(name string, latency time.Duration) {
+	if latency > s.BreakAt && s.Outcome.Break == nil {
+		s.Outcome.BrokeAt = time.Now()
+		if s.OnBreak != nil {
+			s.OnBreak(name, latency)
+		}
+		s.Outcome.Break = &result.Break{Name: name, Latency: latency}
+	}
 }
 
 // Begin enters real time, announces the port of a passive end, and waits for the runner's word. Programs that
@@ -102,7 +117,7 @@ func (s *Session) Begin(ctx context.Context, port int) error {
 	if len(s.recorders) > 0 {
 		go s.reportProgress(ctx, s.recorders[0])
 	}
-	s.began, s.cpuBefore = time.Now(), cpuTime()
+	s.began, s.cpuBefore = time.Now(), CPUTime()
 	return nil
 }
 
@@ -127,7 +142,8 @@ func (s *Session) say(m message) error {
 	return s.out.Encode(m)
 }
 
-func cpuTime() (total time.Duration) {
+// CPUTime is what this process has used, with the children that it has waited for.
+func CPUTime() (total time.Duration) {
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var usage syscall.Rusage
 		_ = syscall.Getrusage(who, &usage) // it cannot fail for these

@@ -63,14 +63,25 @@ type Progress struct {
 // Outcome is a worker's last word. After an error it still has what was measured until then.
 type Outcome struct {
 	Measurements []*result.Measurement
-	// Sent is set by an end whose samples the other end measures, and ClockError if it used two clocks.
-	Sent, Missed int64
-	ClockError   time.Duration
+	// Due counts the samples of an end that leaves their measurement to the other end, and Missed its periods.
+	Due, Missed int64
 	// CPU is the use of the worker and of the children that it has waited for, in percent of one CPU.
 	CPU     float64
 	Break   *result.Break
-	Machine *result.Machine
+	BrokeAt time.Time
+	Site    *Site
 	Error   string
+}
+
+// Site is how a machine describes itself.
+type Site struct {
+	Program   string
+	Machine   result.Machine
+	Interface string
+	Addr      netip.Addr
+	CPU       int
+	// Missing lists the peers' programs that are not installed.
+	Missing []string
 }
 
 type message struct {

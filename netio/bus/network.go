@@ -153,6 +153,18 @@ func (n *Network) listen() (p *port.UDP, err error) {
 	return p, err
 }
 
+// DomainInUse reports whether a participant on this host has one of the domain's first ports.
+func DomainInUse(domain int) bool {
+	for _, addr := range (&Network{Domain: domain}).wellKnown(loopback, peerIndexes) {
+		p, err := port.ListenUDP(port.UDPOptions{Addr: addr})
+		if err != nil {
+			return true
+		}
+		_ = p.Close() // nothing was sent
+	}
+	return false
+}
+
 // NewPrefix returns a participant's name. It starts with the vendor id, as RTPS asks, and is otherwise random.
 func NewPrefix() (prefix wire.Prefix) {
 	_, _ = rand.Read(prefix[2:]) // it cannot fail

@@ -176,3 +176,12 @@ func Draining(ctx context.Context, limit time.Duration) (context.Context, contex
 func Target(c *configs.Config) store.Target {
 	return store.Target{Dir: state.Dir(c.Dir), DSN: c.Database.DSN, QueryDSN: c.Database.QueryDSN}
 }
+
+// TuningPlan is what the configuration asks of the machine.
+func TuningPlan(c *configs.Config) tuning.Plan {
+	return tuning.Plan{
+		Interface: c.Bus.Interface, Dir: c.Dir,
+		Ingest: tuning.Service(c.RT.Ingest), Journal: tuning.Service(c.RT.Journal),
+		Query: tuning.Service(c.RT.Query), Insert: tuning.Service(c.RT.Insert),
+	}
+}

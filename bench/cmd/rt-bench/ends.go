@@ -81,18 +81,24 @@ func (r role) command(flags *cli.Flags) *cobra.Command {
 	return c
 }
 
+func checkSample(size int, wait string) error {
+	switch {
+	case size < perf.MinSize || size > maxSize:
+		return fmt.Errorf("--size %d: it must be from %d to %d", size, perf.MinSize, maxSize)
+	case wait != "poll" && wait != "sleep":
+		return fmt.Errorf("--wait %q: it must be poll or sleep", wait)
+	}
+	return nil
+}
+
 func (s *settings) check(passive bool) error {
 	switch {
-	case s.size < perf.MinSize || s.size > maxSize:
-		return fmt.Errorf("--size %d: it must be from %d to %d", s.size, perf.MinSize, maxSize)
-	case s.wait != "poll" && s.wait != "sleep":
-		return fmt.Errorf("--wait %q: it must be poll or sleep", s.wait)
 	case s.priority != 0 && s.cpu < 0:
 		return errors.New("--priority needs --cpu, so that the test cannot take every CPU")
 	case s.duration < 0 || s.duration == 0 && !passive:
 		return fmt.Errorf("--duration %v: it must be positive", s.duration)
 	}
-	return nil
+	return checkSample(s.size, s.wait)
 }
 
 // schedule pins and prioritises the process, as far as the flags ask.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/rt/tuning"
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
+	"github.com/sqlbusrt/sqlbusrt/services/service"
 )
 
 var doctorSheet = sheet{names: []string{"check", "state", "found", "wanted", "remedy"}, widths: []int{19, 5, 33, 24, 11}}
@@ -45,9 +46,5 @@ func tuningPlan(flags *cli.Flags) (tuning.Plan, error) {
 	if err != nil {
 		return tuning.Plan{}, err
 	}
-	return tuning.Plan{
-		Interface: c.Bus.Interface, Dir: c.Dir,
-		Ingest: tuning.Service(c.RT.Ingest), Journal: tuning.Service(c.RT.Journal),
-		Query: tuning.Service(c.RT.Query), Insert: tuning.Service(c.RT.Insert),
-	}, nil
+	return service.TuningPlan(c), nil
 }

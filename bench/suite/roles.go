@@ -1,0 +1,76 @@
+package suite
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/sqlbusrt/sqlbusrt/bench/ktrace"
+	"github.com/sqlbusrt/sqlbusrt/bench/load"
+	"github.com/sqlbusrt/sqlbusrt/bench/rig"
+	"github.com/sqlbusrt/sqlbusrt/bench/role"
+	"github.com/sqlbusrt/sqlbusrt/bench/worker"
+)
+
+const loadRole = "load"
+
+var roles = map[string]worker.Role{
+	rig.DescribeRole: func(_ context.Context, s *worker.Session) error { return rig.Describe(s, missingPrograms()) },
+	loadRole:         load.Run,
+
+	"timer":              role.Timer,
+	"sensor":             role.Sensor,
+	"ingest-collector":   role.CollectIngest,
+	"ping":               role.Ping,
+	"echo":               role.Echo,
+	"writer":             role.Publish,
+	"reader":             role.Subscribe,
+	"flusher":            role.Insert,
+	"durable-writer":     role.PublishDurably,
+	"row-writer":         role.WriteRows,
+	"row-loader":         role.LoadRows,
+	"asker":              role.Query,
+	"client":             role.Client,
+	"pipeline-collector": role.CollectPipeline,
+}
+
+// Work is the command `rt-bench worker`.
+func Work(ctx context.Context, name string, in io.Reader, out io.Writer) error {
+	play := roles[name]
+	if play == nil {
+		return fmt.Errorf("there is no role %q", name)
+	}
+	rig.ForgetEnvironment()
+	// Started through /proc/self/exe, the process would be listed, and traced, as "exe".
+	_ = os.WriteFile("/proc/self/comm", []byte("rt-bench"), 0)
+	return worker.Serve(ctx, in, out, func(ctx context.Context, s *worker.Session) (err error) {
+		if s.Dir, err = os.MkdirTemp(s.Dir, "rt-bench-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(s.Dir)
+		if s.Trace != "" {
+			trace, err := ktrace.Open(s.Trace)
+			if err != nil {
+				return err
+			}
+			defer trace.Close()
+			s.OnBreak = func(name string, latency time.Duration) { trace.Stop(name, latency) }
+		}
+		return play(ctx, s)
+	})
+}
+
+func missingPrograms() (missing []string) {
+	for _, s := range All {
+		for _, r := range s.races {
+			for _, c := range r.contestants {
+				if c.program != "" {
+					missing = append(missing, c.program)
+				}
+			}
+		}
+	}
+	return missing
+}
