@@ -32,3 +32,8 @@ func (h Host) Command(ctx context.Context, program ...string) *exec.Cmd {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return cmd
 }
+
+// QuotePath makes a file's name fit to be the value of an option, where ssh splits at spaces and expands "%".
+func QuotePath(path string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(path) + `"`
+}

@@ -49,13 +49,21 @@ type Machine struct {
 	NICs  []NIC
 	// UEFICode and UEFIVariables are OVMF's files. Without them the guest has a BIOS.
 	UEFICode, UEFIVariables string
+	// Counted gives the guest one CPU and a clock that advances 2 ns with each instruction, so that what else this
+	// machine does cannot show in its latencies. While it idles, its clock jumps to its next timer.
+	Counted bool
 }
 
 // Command returns QEMU with the guest's serial port on its standard input and output.
 func (m Machine) Command(more ...string) *exec.Cmd {
 	args := []string{
-		"-nodefaults", "-machine", "q35", "-accel", accelerator(), "-cpu", "qemu64", "-smp", strconv.Itoa(m.CPUs), "-m", "2G",
+		"-nodefaults", "-machine", "q35", "-cpu", "qemu64", "-m", "2G",
 		"-vga", "std", "-display", "none", "-serial", "stdio", "-device", "virtio-rng-pci", "-device", "qemu-xhci",
+	}
+	if m.Counted {
+		args = append(args, "-accel", "tcg", "-smp", "1", "-icount", "shift=1,sleep=off", "-rtc", "clock=vm")
+	} else {
+		args = append(args, "-accel", accelerator(), "-smp", strconv.Itoa(m.CPUs))
 	}
 	if m.UEFICode != "" {
 		args = append(args,
