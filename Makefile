@@ -8,7 +8,7 @@ SEED := 1
 # `make image KERNELS=dist/kernels` takes the pair from `make kernels` in place of Debian's.
 KERNELS :=
 
-.PHONY: build run test lint bench deb image kernels vm boot-test clean
+.PHONY: build run test lint bench deb image kernels vm compare-kernels boot-test clean
 
 build:
 	go build -buildvcs=auto -trimpath -o bin/ ./services/cmd/sqlbus ./bench/cmd/rt-bench
@@ -47,6 +47,14 @@ kernels:
 vm: | dist/sqlbusrt.img
 	@.ci/install qemu
 	go run ./images/cmd/vm -image dist/sqlbusrt.img -folder .cache/vm
+
+# `make compare-kernels COMPARE=rt,stock,full SUITES=all DURATION=5s` measures more, and each for less of the guest's time.
+compare-kernels: COMPARE := rt,stock
+compare-kernels: SUITES := wakeup,ingest
+compare-kernels: DURATION := 30s
+compare-kernels: image
+	@.ci/install qemu
+	go run ./images/cmd/compare-kernels -kernels '$(COMPARE)' -suites '$(SUITES)' -duration '$(DURATION)'
 
 dist/sqlbusrt.img:
 	$(MAKE) image

@@ -11,6 +11,7 @@ func main() {
 	root, flags := cli.NewRoot("rt-bench", "Measure latency from the timer to a SQL answer, and compare kernels")
 	root.AddCommand(runCommand(flags), workerCommand())
 	root.AddCommand(reportCommand())
+	root.AddCommand(fleetCommand())
 	for _, r := range roles {
 		root.AddCommand(r.command(flags))
 	}
