@@ -37,12 +37,11 @@ func (n *Node) Publish(ctx context.Context, size int, duration time.Duration, du
 		}
 		rt.Yield()
 	}
-	if durable {
-		if err := n.data.Flush(context.WithoutCancel(ctx)); err != nil {
-			return Result{}, err
-		}
+	if !durable {
+		n.data.Close() // it waits for the readers, and after a flush would wait for the rows too
+	} else if err := n.data.Flush(context.WithoutCancel(ctx)); err != nil {
+		return Result{}, err
 	}
-	n.data.Close()
 	return meter.result(count, 0), nil
 }
 

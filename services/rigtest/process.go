@@ -180,3 +180,6 @@ func (p *Process) Stop() error {
 	p.Signal(os.Interrupt)
 	return p.Wait()
 }
+
+// PID is the program's process id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }

@@ -12,12 +12,13 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/render"
 )
 
-// Where the messages go to a log, a line is added for each turn and this often within one.
+// Where the messages go to a log, a line is added for each turn, for its first samples, and then this often.
 const logEvery = 10 * time.Second
 
 // display shows a run's progress on standard error.
 type display struct {
 	doing    string
+	counting bool
 	loggedAt time.Time
 }
 
@@ -40,8 +41,8 @@ func (d *display) show(s suite.Status) {
 	}
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil {
 		fmt.Fprintf(os.Stderr, "\r\x1b[K%.*s", max(width-1, 40), line)
-	} else if s.Doing != d.doing || time.Since(d.loggedAt) >= logEvery {
-		d.doing, d.loggedAt = s.Doing, time.Now()
+	} else if s.Doing != d.doing || d.counting != (s.Progress != nil) || time.Since(d.loggedAt) >= logEvery {
+		d.doing, d.counting, d.loggedAt = s.Doing, s.Progress != nil, time.Now()
 		fmt.Fprintln(os.Stderr, line)
 	}
 }
