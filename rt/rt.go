@@ -23,6 +23,8 @@ type Options struct {
 	Priority int
 	// CPUs are those to run on. Empty means DefaultCPUs.
 	CPUs []int
+	// MayIdle lets the CPUs into their slow idle states, which saves power and costs wake-up time.
+	MayIdle bool
 	// Required turns anything missing into an error.
 	Required bool
 }
@@ -88,7 +90,9 @@ func Enter(o Options) (Grant, error) {
 	// Prefaulting is bulk work, so it comes before the priority that would let it starve others.
 	g.lockMemory()
 	prefaultProcess()
-	g.holdLatency()
+	if !o.MayIdle {
+		g.holdLatency()
+	}
 	if err := g.schedule(o.Priority, cpus); err != nil {
 		return g, fmt.Errorf("set the scheduling of every thread: %w", err)
 	}

@@ -34,6 +34,7 @@ type Options struct {
 	BackToBack bool
 	Size       int
 	Poll       bool
+	MayIdle    bool
 	// Priority replaces that of the measuring ends, unless it is nil.
 	Priority *int
 	// CPUs are those of the suite wakeup.

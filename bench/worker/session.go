@@ -100,7 +100,7 @@ func (s *Session) Begin(ctx context.Context, port int) error {
 	ready := Ready{Port: port}
 	if s.CPU >= 0 {
 		rt.CollectOnlyAbove(collectAbove)
-		grant, err := rt.Enter(rt.Options{Priority: s.Priority, CPUs: []int{s.CPU}})
+		grant, err := rt.Enter(rt.Options{Priority: s.Priority, CPUs: []int{s.CPU}, MayIdle: s.MayIdle})
 		if err != nil {
 			return err
 		}

@@ -21,6 +21,7 @@ type Task struct {
 	Name string
 	// CPU is the one to run on, with Priority and locked memory. At -1 the scheduling is left alone.
 	CPU, Priority int
+	MayIdle       bool
 	// Duration is how long the active end measures. The passive end runs until it is stopped.
 	Duration time.Duration
 	// Period is the time between samples, or 0 for back to back.

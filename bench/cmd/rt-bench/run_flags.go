@@ -46,6 +46,7 @@ func (f *runFlags) register(c *cobra.Command) {
 	set.IntVar(&f.Size, "size", 64, "bytes in a sample")
 	set.StringVar(&f.wait, "wait", "sleep", "how roundtrip waits: poll (spends a CPU) or sleep")
 	set.IntVar(&f.priority, "priority", 0, "the measuring ends' SCHED_FIFO priority, or 0 for none (default: each suite's own)")
+	set.BoolVar(&f.MayIdle, "let-idle", false, "let the CPUs into slow idle states, in the suites without a recorder")
 	set.StringVar(&f.cpus, "cpus", "", "the CPUs of wakeup, as a `list` such as 2-3 (default all)")
 	set.StringVar(&f.other, "other", "", "put the other end on this machine, `[user@]host`, reached by SSH; needs --interface")
 	set.StringVar(&f.sshConfig, "ssh-config", "", "ssh's configuration `file`, for --other")

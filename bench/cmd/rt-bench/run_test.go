@@ -173,8 +173,8 @@ func TestRunAcrossTwoMachines(t *testing.T) {
 }
 
 func TestRunBackToBackWhilePolling(t *testing.T) {
-	run := startRun(rigtest.New(t), "roundtrip", "--back-to-back", "--wait", "poll", "--priority", "0", "--size", "2000", "--duration", "200ms").result()
-	if m := measured(t, run, "roundtrip", ""); m.Period != 0 || len(run.Measurements) != 1 || run.Setup.Wait != "poll" {
+	run := startRun(rigtest.New(t), "roundtrip", "--back-to-back", "--wait", "poll", "--priority", "0", "--let-idle", "--size", "2000", "--duration", "200ms").result()
+	if m := measured(t, run, "roundtrip", ""); m.Period != 0 || len(run.Measurements) != 1 || run.Setup.Wait != "poll" || run.Grants["roundtrip/echo"].LatencyHeld {
 		t.Errorf("%+v of %d, %+v", m, len(run.Measurements), run.Setup)
 	}
 }
