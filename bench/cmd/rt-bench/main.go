@@ -10,6 +10,7 @@ import (
 func main() {
 	root, flags := cli.NewRoot("rt-bench", "Measure latency from the timer to a SQL answer, and compare kernels")
 	root.AddCommand(runCommand(flags), workerCommand())
+	root.AddCommand(importCommand(), exportCommand(), compareCommand())
 	root.AddCommand(reportCommand())
 	root.AddCommand(fleetCommand())
 	for _, r := range roles {
