@@ -2,10 +2,8 @@ package compare
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/sqlbusrt/sqlbusrt/bench/result"
 	"github.com/sqlbusrt/sqlbusrt/services/render"
@@ -85,16 +83,12 @@ func (l lineup) rows(runs []*result.Run) []row {
 
 // notes gives a note once, with the runs that have it unless all do.
 func (l lineup) notes(runs []*result.Run) []string {
-	var notes []string
-	labels := map[string][]string{}
-	for i, m := range l.byRun {
-		if m == nil || m.Note == "" {
-			continue
+	notes, labels := shared(runs, func(i int) []string {
+		if m := l.byRun[i]; m != nil && m.Note != "" {
+			return []string{m.Note}
 		}
-		if labels[m.Note] = append(labels[m.Note], runs[i].Label); len(labels[m.Note]) == 1 {
-			notes = append(notes, m.Note)
-		}
-	}
+		return nil
+	})
 	return each(notes, func(note string) string {
 		return l.Title() + choose(len(labels[note]) == len(runs), "", " in "+some(labels[note])) + ": " + note
 	})
@@ -117,35 +111,4 @@ func printLineups(w io.Writer, format render.Format, runs []*result.Run, lineups
 		measurementFields,
 		ratioFields("_over_first", func(f figure, r record) reading { return f.ratio(r.Measurement, r.other) }),
 	), records)
-}
-
-// Context is what to know before the figures: each run's kernel, the Warnings and the Differences.
-func Context(runs []*result.Run) string {
-	kernels := sheet([]render.Column{text("run"), text("kernel"), text("host"), text("load")}, each(runs, func(r *result.Run) row {
-		return row{"run": r.Label, "kernel": cmp.Or(Kernel(&r.Machine), "unknown"), "host": r.Machine.Hostname, "load": r.Setup.Load}
-	}))
-	var warnings, differences strings.Builder
-	for _, run := range runs {
-		for _, warning := range Warnings(run) {
-			fmt.Fprintf(&warnings, "WARNING %s: %s\n", run.Label, warning)
-		}
-	}
-	for i, d := range Differences(runs) {
-		if i == 0 {
-			differences.WriteString("NOT ONLY THE KERNEL DIFFERS. Any of these could explain a figure:\n")
-		}
-		values := make([]string, len(runs))
-		for i, run := range runs {
-			values[i] = run.Label + ": " + d.Values[i]
-		}
-		if line := "  " + d.What + "  |  " + strings.Join(values, "  |  "); len(line) <= pageWidth {
-			differences.WriteString(line + "\n")
-		} else {
-			differences.WriteString("  " + d.What + "\n" + lines("      %s", values))
-		}
-	}
-	if len(runs) > 1 && differences.Len() == 0 {
-		differences.WriteString("Apart from the kernel, the runs record no difference.\n")
-	}
-	return paragraphs(kernels, warnings.String(), differences.String())
 }

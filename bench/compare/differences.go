@@ -10,6 +10,9 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/bench/result"
 )
 
+// importedProgram starts the Program of an imported run.
+const importedProgram = "cyclictest"
+
 // Difference is something other than the kernel that could explain a figure. Its texts are printable lines.
 type Difference struct {
 	What   string
@@ -44,7 +47,10 @@ func Differences(runs []*result.Run) []Difference {
 
 func (d *differences) setups(runs []*result.Run) {
 	add := func(what string, value func(*result.Run) string) { d.add(what, each(runs, value)) }
-	add("program", func(r *result.Run) string { return r.Program })
+	allImported := !slices.ContainsFunc(runs, func(r *result.Run) bool { return !imported(r) })
+	add("program", func(r *result.Run) string {
+		return choose(r.Program == importedProgram && allImported, "", r.Program) // the version is unknown
+	})
 	add("load", func(r *result.Run) string { return r.Setup.Load })
 	// Where the loads have different names, that says enough.
 	if !differ(each(runs, func(r *result.Run) string { return r.Setup.Load })) {
@@ -97,7 +103,7 @@ func keys[V any](runs []map[string]V) []string {
 	return slices.Sorted(maps.Keys(all))
 }
 
-func imported(r *result.Run) bool { return strings.HasPrefix(r.Program, "cyclictest") }
+func imported(r *result.Run) bool { return strings.HasPrefix(r.Program, importedProgram) }
 
 // loadPrograms leaves out the arguments, which name scratch folders.
 func loadPrograms(r *result.Run) string {

@@ -61,6 +61,9 @@ func Import(r io.Reader, unit time.Duration) (*result.Run, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	if len(start) == 0 {
+		return nil, errors.New("it is empty")
+	}
 	read := readText
 	if bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
 		read = readJSON

@@ -19,8 +19,9 @@ import (
 const maxJSONBytes = 256 << 20
 
 var (
-	intervalOption = regexp.MustCompile(`\s(?:-i ?|--interval[= ])(\d{1,9})\b`)
-	realTimeBuild  = regexp.MustCompile(`\bPREEMPT[ _]RT\b`)
+	intervalOption  = regexp.MustCompile(`\s(?:-i ?|--interval[= ])(\d{1,9})\b`)
+	histogramOption = regexp.MustCompile(`\s(-[hH]|--histogram|--histofall)[ =]?[1-9]`)
+	realTimeBuild   = regexp.MustCompile(`\bPREEMPT[ _]RT\b`)
 )
 
 // document is the file of --json. Two of its keys end in a colon, which a later version may mend.
@@ -102,7 +103,9 @@ func (d *document) run() result.Run {
 }
 
 func (d *document) threads() ([]thread, error) {
-	hasHistogram := slices.ContainsFunc(slices.Collect(maps.Values(d.Threads)), func(t jsonThread) bool { return len(t.Histogram) > 0 })
+	// A histogram that every sample overflowed is as empty as none.
+	hasHistogram := histogramOption.MatchString(d.command()) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(d.Threads)), func(t jsonThread) bool { return len(t.Histogram) > 0 })
 	var threads []thread
 	for i := range max(d.ThreadCount, len(d.Threads)) {
 		from := d.Threads[i]
@@ -130,9 +133,11 @@ func (d *document) threads() ([]thread, error) {
 	return threads, nil
 }
 
+func (d *document) command() string { return cmp.Or(d.Command, d.CommandNoColon) }
+
 // interval is 0 unless the command plainly gives one.
 func (d *document) interval() time.Duration {
-	option := intervalOption.FindStringSubmatch(cmp.Or(d.Command, d.CommandNoColon))
+	option := intervalOption.FindStringSubmatch(d.command())
 	if option == nil {
 		return 0
 	}

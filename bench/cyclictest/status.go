@@ -35,7 +35,7 @@ func (s *status) read(line string, unended bool) error {
 	if padded := strings.Contains(line, "  "); unended && (fields == nil || padded && len(fields[8]) < maxWidth) {
 		return errCutShort
 	}
-	if fields == nil {
+	if fields == nil || strings.Count(line, "Max:") > 1 {
 		return errors.New("the T: line is damaged")
 	}
 	var n [8]int64

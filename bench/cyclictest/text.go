@@ -19,7 +19,7 @@ const maxLineBytes = 16 << 20
 var (
 	errTwoRuns  = errors.New("a second run starts here: put each run in a file of its own")
 	errCutShort = errors.New("the log is cut short")
-	errForeign  = errors.New("it is not cyclictest's output: it has no histogram, no T: lines and no JSON")
+	errForeign  = errors.New("it is not cyclictest's output: it has no histogram and no T: lines, and does not start as JSON")
 
 	terminalEscape = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
 	paddedRow      = regexp.MustCompile(`^\d{6,}(\s+\d{6,})+$`)
@@ -39,8 +39,8 @@ func readText(r io.Reader) (*output, error) {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxLineBytes)
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		advance, line, err := bufio.ScanLines(data, atEOF)
-		log.unended = !bytes.HasSuffix(data[:advance], []byte("\n"))
+		advance, line, err := scanLines(data, atEOF)
+		log.unended = advance == len(line)
 		return advance, line, err
 	})
 	for number := 1; lines.Scan(); number++ {
@@ -54,6 +54,14 @@ func readText(r io.Reader) (*output, error) {
 		return nil, lines.Err()
 	}
 	return &log.output, log.finish()
+}
+
+// scanLines also ends a line at a bare carriage return, as some serial terminals do.
+func scanLines(data []byte, atEOF bool) (int, []byte, error) {
+	if end := bytes.IndexAny(data, "\r\n"); end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
+		return end + 1, data[:end], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 func (l *textLog) read(line string) error {

@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -53,8 +54,8 @@ func Log(title string, low, high float64, format func(float64) string) Axis {
 
 // Counts returns a logarithmic axis that starts below 1, so that a count of 1 has a height.
 func Counts(title string, high float64) Axis {
-	a := Log(title, 1, max(high, 100), func(count float64) string {
-		if count < 1e4 {
+	a := Log(title, 1, max(high, 60), func(count float64) string {
+		if count < 100 || high < 5000 {
 			return strconv.Itoa(int(count))
 		}
 		return "10" + strings.Map(superscript, strconv.Itoa(int(math.Round(math.Log10(count)))))
@@ -98,6 +99,15 @@ func Names(title string, names []string) Axis {
 	return a
 }
 
+// Bare returns the axis without words, for a panel that stands on another with the same axis.
+func (a Axis) Bare() Axis {
+	a.Title, a.major = "", slices.Clone(a.major)
+	for i := range a.major {
+		a.major[i].label = ""
+	}
+	return a
+}
+
 func evenTicks(low, high float64, format func(float64) string) []tick {
 	step := math.Pow(10, math.Floor(math.Log10((high-low)/6)))
 	for _, factor := range []float64{2, 2.5, 2} {
@@ -106,7 +116,7 @@ func evenTicks(low, high float64, format func(float64) string) []tick {
 		}
 	}
 	var ticks []tick
-	for n := math.Ceil(low/step - 1e-9); n <= high/step+1e-9; n++ {
+	for n := math.Ceil(low / step * (1 - 1e-9)); n <= high/step+1e-9; n++ {
 		ticks = append(ticks, tick{n * step, format(n * step)})
 	}
 	return ticks
@@ -121,18 +131,32 @@ func (a Axis) share(value float64) float64 {
 	return (value - a.Low) / (a.High - a.Low)
 }
 
-// labelled returns every nth major tick, for the least n that keeps their labels apart.
+// labelled returns the major ticks whose labels keep apart: all, or else the powers of ten, or else every nth.
 func (a Axis) labelled(length float64, size func(label string) float64) []tick {
+	candidates := a.major
+	powers := slices.DeleteFunc(slices.Clone(a.major), func(t tick) bool { return !a.log || !strings.HasPrefix(fmt.Sprintf("%.1e", t.value), "1.0") })
+	if len(powers) > 1 && !a.apart(candidates, length, size) {
+		candidates = powers
+	}
 	for stride := 1; ; stride++ {
 		var ticks []tick
-		fits, end := true, math.Inf(-1)
-		for i := 0; i < len(a.major); i += stride {
-			middle, half := a.share(a.major[i].value)*length, size(a.major[i].label)/2
-			fits, end = fits && middle-half >= end, middle+half
-			ticks = append(ticks, a.major[i])
+		for group := range slices.Chunk(candidates, stride) {
+			ticks = append(ticks, group[0])
 		}
-		if fits {
+		if a.apart(ticks, length, size) {
 			return ticks
 		}
 	}
+}
+
+func (a Axis) apart(ticks []tick, length float64, size func(label string) float64) bool {
+	end := math.Inf(-1)
+	for _, t := range ticks {
+		middle, half := a.share(t.value)*length, size(t.label)/2
+		if middle-half < end {
+			return false
+		}
+		end = middle + half
+	}
+	return true
 }

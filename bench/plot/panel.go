@@ -4,8 +4,8 @@ import "math"
 
 // The room that a panel's axes take, at its left, its right and below it.
 const (
-	axisWidth  = 64
-	overhang   = 18
+	axisWidth  = 70
+	overhang   = 20
 	axisHeight = 22
 )
 
@@ -52,7 +52,7 @@ func (p *Panel) drawY() {
 	for _, t := range p.Y.labelled(p.height, func(string) float64 { return lineHeight }) {
 		p.f.text(p.left-7, min(p.y(t.value), p.top+p.height-2), t.label, plain.right())
 	}
-	p.f.upright(p.left-axisWidth+4, p.top+p.height/2, p.Y.Title)
+	p.f.upright(p.left-axisWidth+6, p.top+p.height/2, p.Y.Title)
 }
 
 func (p *Panel) drawTicks(a Axis, length, depth float64, at func(value, inwards float64) Point) {

@@ -24,8 +24,8 @@ var (
 	shapes = []shape{{12, 0, 3.6, 1}, {4, 45, 4.4, 1}, {3, 0, 4.8, 1}, {4, 0, 4.6, 1}, {3, 180, 4.8, 1}, {10, 0, 5.2, 0.45},
 		{3, 90, 4.8, 1}, {8, 45, 5.2, 0.4}, {3, 270, 4.8, 1}, {8, 0, 5.2, 0.4}, {5, 0, 4.2, 1}, {12, 0, 5, 0.5}}
 	dashes = []string{"6 3", "2 2", "8 2 2 2", "12 3", "3 5"}
-	// shades run from dark to light, as in the colour map viridis.
-	shades = []string{"#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725"}
+	// shades run from dark to light, to be told apart in grey.
+	shades = []string{"#1c1230", "#35264c", "#414387", "#36709f", "#3f9fae", "#62c7b4", "#a9e1bd", "#dcefd0"}
 )
 
 // Series returns the style of the nth series.

@@ -39,7 +39,7 @@ func (font Font) width(text string) float64 {
 	ems := 0.0
 	for _, r := range text {
 		switch {
-		case strings.ContainsRune(" .,:;'|/ijl", r):
+		case strings.ContainsRune(" .,:;'|/ijl·", r):
 			ems += 0.33
 		case strings.ContainsRune("frt-()I", r):
 			ems += 0.41

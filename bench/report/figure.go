@@ -15,7 +15,7 @@ import (
 const (
 	narrow      = 460
 	wide        = 920
-	panelHeight = 210
+	panelHeight = 230
 )
 
 type figure struct {
@@ -90,9 +90,9 @@ func explain(f *plot.Figure, sentences ...string) {
 
 // legend has a row for each series, and its clock error after the cells.
 func legend(all []*series, columns []string, cells func(*series) []string) plot.Table {
-	t := plot.Table{Columns: append(columns, "clock error")}
+	t := plot.Table{Columns: append(columns, "clock error", "lost")}
 	for _, s := range all {
-		row := plot.Row{Name: s.label, Style: s.style, Cells: append(cells(s), clockCell(s.Measurement))}
+		row := plot.Row{Name: s.label, Style: s.style, Cells: append(cells(s), clockCell(s.Measurement), countCell(s.Lost))}
 		if s.summary() {
 			row.Name, row.Style.Width = row.Name+" (summary)", 0
 		}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,94 +10,74 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/bench/result"
 )
 
-// binsAcross is about how many bins fill the axis: each is a few pixels wide, so that one sample can be seen.
-const binsAcross = 72
+// mostOverlaid is the number of histograms above which the peers' get a panel of their own.
+const mostOverlaid = 3
 
-type bin struct{ from, to, height float64 }
-
-// rebin gathers the buckets into perDecade bins to a decade, the first of which starts at low and also takes what
-// is below it. A bucket is never split, so a bin of coarse buckets is wider or narrower than it should be. Its
-// height is scaled to make up for that, or the outline would be a saw; one sample keeps the height 1.
-func rebin(l *result.Latency, low, perDecade float64) []bin {
-	resolution := float64(max(l.Resolution, 1))
-	edge := func(n int) float64 {
-		if n == 0 {
-			return low
-		}
-		return math.Round(low*math.Pow(10, float64(n)/perDecade)/resolution) * resolution
-	}
-	var bins []bin
-	next := 1
-	for _, b := range l.Histogram {
-		if value := max(float64(b.Value()), low); len(bins) == 0 || value >= bins[len(bins)-1].to {
-			for edge(next) <= value {
-				next++
-			}
-			bins = append(bins, bin{from: max(edge(next-1), low), to: edge(next)})
-		}
-		bins[len(bins)-1].height += float64(b.Count())
-	}
-	for i, b := range bins {
-		bins[i].height = 1 + max(b.height-1, 0)/(perDecade*math.Log10(b.to/b.from))
-	}
-	return bins
-}
-
-// outlines returns a line around each group of bins that touch.
-func outlines(bins []bin) [][]plot.Point {
-	var lines [][]plot.Point
-	var line []plot.Point
-	for i, b := range bins {
-		if line == nil {
-			line = []plot.Point{{X: b.from}}
-		}
-		line = append(line, plot.Point{X: b.from, Y: b.height}, plot.Point{X: b.to, Y: b.height})
-		if i == len(bins)-1 || bins[i+1].from > b.to {
-			lines, line = append(lines, append(line, plot.Point{X: b.to})), nil
-		}
-	}
-	return lines
-}
-
-func binsPerDecade(x plot.Axis) float64 { return math.Ceil(binsAcross / math.Log10(x.High/x.Low)) }
-
-func histogramPanel(f *plot.Figure, left, right, height float64, all []*series) *plot.Panel {
-	x, highest := latencyAxis(all), 1.0
+// histogramPanels draws at Y, and returns the bottom. It does not move Y.
+func histogramPanels(f *plot.Figure, left, right, height float64, all []*series) float64 {
+	x, highest, drawn := latencyAxis(all), 1.0, 0
 	bins := map[*series][]bin{}
+	var ours, peers []*series
 	for _, s := range all {
 		bins[s] = rebin(s.Latency, x.Low, binsPerDecade(x))
 		highest = max(highest, float64(s.Overflows))
 		for _, b := range bins[s] {
 			highest = max(highest, b.height)
 		}
-	}
-	p := f.Panel(left, right, height, x, plot.Counts("Samples per bin", 1.5*highest))
-	for _, s := range slices.Backward(all) { // the first is on top
-		if s.Peer == "" && len(all) <= 6 {
-			p.Tint(s.style, outlines(bins[s])...)
+		if !s.summary() {
+			drawn++
 		}
-		p.Line(s.style, outlines(bins[s])...)
-		if s.Overflows > 0 {
-			from, count := float64(s.Min), float64(s.Overflows)
-			if n := len(bins[s]); n > 0 {
-				from = bins[s][n-1].to
-			}
-			p.Line(s.style.Dotted(), []plot.Point{{X: from}, {X: from, Y: count}, {X: float64(s.Max), Y: count}, {X: float64(s.Max)}})
+		if s.Peer == "" || s.summary() {
+			ours = append(ours, s)
+		} else {
+			peers = append(peers, s)
 		}
 	}
-	for _, s := range slices.Backward(all) {
-		p.Flag(s.style, float64(s.Max))
+	panel := func(title string, height float64, x plot.Axis, all []*series) float64 {
+		p := f.Panel(left, right, height, x, plot.Counts(title, 2*highest))
+		for _, s := range slices.Backward(all) { // the first is on top
+			drawHistogram(p, s, bins[s], len(all))
+		}
+		for _, s := range slices.Backward(all) {
+			p.Flag(s.style, float64(s.Max))
+		}
+		return p.Bottom()
 	}
-	return p
+	if drawn <= mostOverlaid || len(ours) == 0 || len(peers) == 0 {
+		return panel("Samples per bin", height, x, all)
+	}
+	const gap = 16
+	top, half := f.Y, (height-gap)/2
+	defer func() { f.Y = top }()
+	panel("Samples", half, x.Bare(), ours)
+	f.Y += half + gap
+	return panel("Peers' samples", half, x, peers)
+}
+
+func drawHistogram(p *plot.Panel, s *series, bins []bin, overlaid int) {
+	if overlaid <= mostOverlaid {
+		p.Tint(s.style, outlines(bins)...)
+	}
+	style := s.style
+	style.Width -= 0.3
+	p.Line(style, outlines(bins)...)
+	from := float64(s.Min)
+	if len(bins) > 0 {
+		from = bins[len(bins)-1].to
+		peak := slices.MaxFunc(bins, func(a, b bin) int { return cmp.Compare(a.height, b.height) })
+		p.Mark(s.style, plot.Point{X: math.Sqrt(peak.from * peak.to), Y: peak.height})
+	}
+	if count, to := float64(s.Overflows), float64(s.Max); count > 0 {
+		p.Line(s.style.Dotted(), []plot.Point{{X: from}, {X: from, Y: count}, {X: to, Y: count}, {X: to}})
+	}
 }
 
 func histogramFigure(f *plot.Figure, all []*series) {
-	p := histogramPanel(f, plot.Margin, f.Width, panelHeight, all)
-	f.Y = p.Bottom()
+	f.Y = histogramPanels(f, plot.Margin, f.Width, panelHeight, all)
 	f.Y = f.Legend(plot.Margin, f.Width-plot.Margin, legend(all, []string{"samples", "max"}, func(s *series) []string {
 		return []string{countCell(s.Count), result.FormatTime(s.Max)}
 	}))
-	explain(f, append([]string{fmt.Sprintf("%.0f bins to a decade. A marker on the top edge is a maximum.", binsPerDecade(p.X))}, caveats(all)...)...)
+	explain(f, append([]string{fmt.Sprintf("%.0f bins to a decade. A marker on the top edge is a maximum.", binsPerDecade(latencyAxis(all)))}, caveats(all)...)...)
 }
 
 // caveats explain what is unusual in the series' histograms and tails.
@@ -110,7 +91,7 @@ func caveats(all []*series) []string {
 	}
 	for _, s := range all {
 		if s.Overflows > 0 {
-			sentences = append(sentences, fmt.Sprintf("Dotted: %s beyond the histogram's range in %s.", countCell(s.Overflows), s.label))
+			sentences = append(sentences, fmt.Sprintf("Dotted: the overflows of %[2]s (%[1]s), of which only the longest is known.", countCell(s.Overflows), s.label))
 		}
 	}
 	return sentences

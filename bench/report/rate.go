@@ -5,7 +5,7 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/bench/result"
 )
 
-const ratioRule = "A run's ratio is against the first run, and a peer's against its own run."
+const ratioRule = "A ratio is a run's figure over the first run's, or a peer's over its own run's."
 
 func rateFigure(f *plot.Figure, all []*series) {
 	table, highest := plot.Table{Columns: []string{"rate", "ratio", "CPU", "lost"}}, 1.0
