@@ -2,6 +2,10 @@ export CGO_ENABLED := 0
 
 LINT_VERSION := v2.15.0
 LINT := .cache/golangci-lint-$(LINT_VERSION)
+# Debian's package would start a server, and is too old to be a fair peer.
+NATS_VERSION := v2.15.3
+NATS := .cache/nats-$(NATS_VERSION)/nats-server
+export PATH := $(CURDIR)/$(dir $(NATS)):$(PATH)
 # Property tests draw the same cases on every run; `make test SEED=7` draws others.
 SEED := 1
 
@@ -19,8 +23,8 @@ run: build
 	@services/examples/tour.sh bin/sqlbus .cache/examples
 
 # One package at a time: the tests of one would starve those of another under SCHED_FIFO.
-test:
-	@.ci/install database peers deb disk test
+test: $(NATS)
+	@.ci/install database peers browser deb disk test
 	RAPID_SEED=$(SEED) RAPID_NOFAILFILE=1 go test -count=1 -p 1 ./...
 
 lint: $(LINT)
@@ -28,9 +32,9 @@ lint: $(LINT)
 	$(LINT) run ./...
 
 # The figures of docs/performance.md. It needs root, for network namespaces, and an idle machine.
-bench:
+bench: build $(NATS)
 	@.ci/install database peers
-	go test ./bench -run '^$$' -bench . -benchtime 1x -timeout 30m
+	bench/figures.sh bin/rt-bench dist/bench
 
 deb: build
 	@.ci/install deb
@@ -70,3 +74,6 @@ clean:
 $(LINT):
 	GOBIN=$(CURDIR)/.cache go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv .cache/golangci-lint $@
+
+$(NATS):
+	GOBIN=$(CURDIR)/$(dir $@) go install github.com/nats-io/nats-server/v2@$(NATS_VERSION)

@@ -56,7 +56,7 @@ func (r *Rig) reach(ctx context.Context, other *remote.Host) error {
 }
 
 // Describe is the other machine's answer to reach.
-func Describe(s *worker.Session, missing []string) error {
+func Describe(s *worker.Session, missing map[string]string) error {
 	// Connecting a datagram socket picks a route, and sends nothing.
 	route, err := net.DialUDP("udp4", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(s.Other, 1)))
 	if err != nil {

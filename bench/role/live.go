@@ -32,6 +32,11 @@ var Ping = onNode(false, func(ctx context.Context, s *worker.Session, node *perf
 	if err != nil {
 		return err
 	}
+	return TimeTrips(ctx, s, pinger.Trip)
+})
+
+// TimeTrips paces and times a round trip, which is ours or a peer's.
+func TimeTrips(ctx context.Context, s *worker.Session, trip func(context.Context) error) error {
 	whole := s.NewRecorder("", result.Whole)
 	var wait, flight *result.Recorder
 	if s.Period > 0 {
@@ -43,7 +48,7 @@ var Ping = onNode(false, func(ctx context.Context, s *worker.Session, node *perf
 	ctx, cancel := withPatience(ctx, s)
 	defer cancel()
 	return s.Pace(ctx, &whole.Measurement, rt.SleepUntil, func(t worker.Tick) error {
-		if err := pinger.Trip(ctx); err != nil {
+		if err := trip(ctx); err != nil {
 			return err
 		}
 		now := rt.Now()
@@ -53,7 +58,7 @@ var Ping = onNode(false, func(ctx context.Context, s *worker.Session, node *perf
 		}
 		return nil
 	})
-})
+}
 
 // Echo answers Ping, whose warm-up comes before the word to begin.
 var Echo = onNode(false, func(ctx context.Context, s *worker.Session, node *perf.Node) error {

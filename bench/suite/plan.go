@@ -51,16 +51,22 @@ type heat struct {
 
 // plan settles each race's contestants and times, and says which peers are left out.
 func plan(o *Options, r *rig.Rig) (heats []heat, notes []string, err error) {
-	missing := missingPrograms()
+	var missing map[string]string
+	if o.Peers {
+		missing = missingPrograms(o.Suites)
+	}
 	for _, s := range o.Suites {
 		for _, race := range s.races {
 			h := heat{race: race}
 			h.contestants = slices.DeleteFunc(slices.Clone(race.contestants), func(c contestant) bool {
-				absent := slices.Contains(missing, c.program) || r.Other != nil && c.runsFar() && slices.Contains(r.Other.Missing, c.program)
-				if note := fmt.Sprintf("the peer %s was left out, since %s is not installed", c.peer, c.program); absent && o.Peers && !slices.Contains(notes, note) {
-					notes = append(notes, note)
+				if c.peer == "" || !o.Peers {
+					return c.peer != ""
 				}
-				return c.peer != "" && (!o.Peers || absent)
+				why := c.obstacle(o, r, missing)
+				if why != "" {
+					notes = append(notes, fmt.Sprintf("the peer %s was left out of %s: %s", c.peer, race.name, why))
+				}
+				return why != ""
 			})
 			if err := h.settle(o, r); err != nil {
 				return nil, nil, fmt.Errorf("%s: %w", h.name, err)
@@ -69,6 +75,17 @@ func plan(o *Options, r *rig.Rig) (heats []heat, notes []string, err error) {
 		}
 	}
 	return heats, notes, nil
+}
+
+// obstacle says why a peer cannot take part, if it cannot.
+func (c *contestant) obstacle(o *Options, r *rig.Rig, missing map[string]string) string {
+	switch {
+	case c.largest > 0 && o.Size > c.largest:
+		return fmt.Sprintf("it takes at most %d bytes at a time", c.largest)
+	case r.Other != nil && c.runsFar() && r.Other.Missing[c.program] != "":
+		return "on the other machine, " + r.Other.Missing[c.program]
+	}
+	return missing[c.program]
 }
 
 // runsFar reports whether the peer's program is needed at the other end too.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/bench/ktrace"
 	"github.com/sqlbusrt/sqlbusrt/bench/load"
+	"github.com/sqlbusrt/sqlbusrt/bench/peers"
 	"github.com/sqlbusrt/sqlbusrt/bench/rig"
 	"github.com/sqlbusrt/sqlbusrt/bench/role"
 	"github.com/sqlbusrt/sqlbusrt/bench/worker"
@@ -17,7 +18,7 @@ import (
 const loadRole = "load"
 
 var roles = map[string]worker.Role{
-	rig.DescribeRole: func(_ context.Context, s *worker.Session) error { return rig.Describe(s, missingPrograms()) },
+	rig.DescribeRole: func(_ context.Context, s *worker.Session) error { return rig.Describe(s, missingPrograms(All)) },
 	loadRole:         load.Run,
 
 	"timer":              role.Timer,
@@ -34,6 +35,18 @@ var roles = map[string]worker.Role{
 	"asker":              role.Query,
 	"client":             role.Client,
 	"pipeline-collector": role.CollectPipeline,
+
+	"cyclictest":       peers.Cyclictest,
+	"cyclone-ping":     peers.CyclonePing,
+	"cyclone-echo":     peers.CycloneEcho,
+	"cyclone-writer":   peers.CyclonePublish,
+	"cyclone-reader":   peers.CycloneSubscribe,
+	"socket-ping":      peers.SocketPing,
+	"socket-echo":      peers.SocketEcho,
+	"socket-writer":    peers.SocketSend,
+	"socket-reader":    peers.SocketSink,
+	"jetstream-server": peers.JetStreamServer,
+	"jetstream-writer": peers.JetStreamPublish,
 }
 
 // Work is the command `rt-bench worker`.
@@ -62,12 +75,16 @@ func Work(ctx context.Context, name string, in io.Reader, out io.Writer) error {
 	})
 }
 
-func missingPrograms() (missing []string) {
-	for _, s := range All {
+func missingPrograms(suites []Suite) map[string]string {
+	missing := map[string]string{}
+	for _, s := range suites {
 		for _, r := range s.races {
 			for _, c := range r.contestants {
-				if c.program != "" {
-					missing = append(missing, c.program)
+				if c.program == "" {
+					continue
+				}
+				if err := peers.Check(c.program); err != nil {
+					missing[c.program] = err.Error()
 				}
 			}
 		}

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"time"
@@ -38,6 +39,7 @@ type Runner struct {
 	run     *result.Run
 	left    time.Duration // after the present turn
 	brokeAt time.Time
+	token   string
 }
 
 // NewRunner checks that the suites can run, and will add what they measure to run.
@@ -46,7 +48,7 @@ func NewRunner(o Options, r *rig.Rig, run *result.Run) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	runner := &Runner{options: o, rig: r, heats: heats, run: run}
+	runner := &Runner{options: o, rig: r, heats: heats, run: run, token: rand.Text()}
 	run.Notes, run.Grants = append(run.Notes, notes...), map[string]rt.Grant{}
 	run.Setup = result.Setup{Duration: o.Duration, Load: o.Load, LoadCommands: load.Commands(o.Load), Link: r.Link, Size: o.Size, Wait: "sleep"}
 	if o.Poll {

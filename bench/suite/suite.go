@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sqlbusrt/sqlbusrt/bench/peers"
 )
 
 // SCHED_FIFO priorities. The timer has the one that is usual for cyclictest. A sensor stays below ingest and the
@@ -43,6 +45,7 @@ type end struct {
 type contestant struct {
 	peer     string // empty for ours
 	program  string // that the peer needs
+	largest  int    // sample that it takes, or 0
 	recorder bool
 	ends     []end
 }
@@ -95,7 +98,7 @@ var All = []Suite{
 		name: "roundtrip", rate: 1000, priority: sensorPriority, answered: true, polls: true, contestants: []contestant{
 			{ends: pair("ping", "echo")},
 			{peer: "cyclone", program: "ddsperf", ends: pair("cyclone-ping", "cyclone-echo")},
-			{peer: "sockets", ends: pair("socket-ping", "socket-echo")},
+			{peer: "sockets", largest: peers.LargestDatagram, ends: pair("socket-ping", "socket-echo")},
 		},
 	}}},
 	{"throughput", "samples a second from one writer to one reader", []race{{
@@ -109,7 +112,10 @@ var All = []Suite{
 		{name: "insert", rate: 1000, priority: sensorPriority, contestants: []contestant{recorded("flusher")}},
 		{name: "insert/durable-rate", priority: streamPriority, bulk: true, contestants: []contestant{
 			recorded("durable-writer"),
-			{peer: "jetstream", program: "nats-server", ends: []end{{"jetstream-server", nearAny, true}, {"jetstream-writer", far, false}}},
+			{
+				peer: "jetstream", program: "nats-server", largest: peers.LargestMessage,
+				ends: []end{{"jetstream-server", nearAny, true}, {"jetstream-writer", far, false}},
+			},
 		}},
 		{name: "insert/row-rate", priority: streamPriority, bulk: true, contestants: []contestant{
 			recorded("row-writer"),

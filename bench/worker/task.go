@@ -43,6 +43,8 @@ type Task struct {
 	// Recorder is the scratch recorder's state folder on the machine under test, and Key its site key.
 	Recorder string
 	Key      []byte
+	// Token is the password of a peer's server.
+	Token string
 
 	// Trace is the folder of a kernel trace, which the first time above BreakAt stops.
 	Trace   string
@@ -81,8 +83,8 @@ type Site struct {
 	Interface string
 	Addr      netip.Addr
 	CPU       int
-	// Missing lists the peers' programs that are not installed.
-	Missing []string
+	// Missing says, for each peer's program that cannot run, why not.
+	Missing map[string]string
 }
 
 type message struct {

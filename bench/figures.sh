@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Measures the figures of docs/performance.md with RT-BENCH, and keeps the results in FOLDER.
+set -euo pipefail
+rt_bench=$1 folder=$2
+mkdir -p "$folder"
+
+measure() {
+	printf '\n== rt-bench run %s --peers\n' "${*:2}"
+	"$rt_bench" run "${@:2}" --peers --duration 15s --out "$folder/$1.json"
+}
+
+measure all all
+measure polling roundtrip --back-to-back --wait poll
+measure sleeping roundtrip --back-to-back
+measure idle roundtrip --back-to-back --let-idle
+measure loaded roundtrip --load all
+measure 1KiB throughput --size 1024
+measure 64KiB throughput --size 65536
