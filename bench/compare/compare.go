@@ -83,7 +83,7 @@ func (l lineup) rows(runs []*result.Run) []row {
 
 // notes gives a note once, with the runs that have it unless all do.
 func (l lineup) notes(runs []*result.Run) []string {
-	notes, labels := shared(runs, func(i int) []string {
+	notes, labels := Shared(runs, func(i int) []string {
 		if m := l.byRun[i]; m != nil && m.Note != "" {
 			return []string{m.Note}
 		}

@@ -19,12 +19,12 @@ func Context(runs []*result.Run) string {
 
 // labelledWarnings gives a warning once, with all the runs that have it.
 func labelledWarnings(runs []*result.Run) []string {
-	warnings, labels := shared(runs, func(i int) []string { return Warnings(runs[i]) })
+	warnings, labels := Shared(runs, func(i int) []string { return Warnings(runs[i]) })
 	return each(warnings, func(warning string) string { return some(labels[warning]) + ": " + warning })
 }
 
-// shared returns the runs' texts without repeats, and for each the labels of the runs that have it.
-func shared(runs []*result.Run, textsOf func(run int) []string) (texts []string, labels map[string][]string) {
+// Shared returns the runs' texts without repeats, and for each the labels of the runs that have it.
+func Shared(runs []*result.Run, textsOf func(run int) []string) (texts []string, labels map[string][]string) {
 	labels = map[string][]string{}
 	for i, run := range runs {
 		for _, text := range textsOf(i) {
@@ -45,7 +45,7 @@ func differenceLines(runs []*result.Run) string {
 		return choose(len(runs) > 1, "Apart from the kernel, the runs record no difference.\n", "")
 	}
 	return "DIFFERENCES OTHER THAN THE KERNEL, any of which could explain a figure:\n" + strings.Join(each(differences, func(d Difference) string {
-		values, labels := shared(runs, func(i int) []string { return d.Values[i : i+1] })
+		values, labels := Shared(runs, func(i int) []string { return d.Values[i : i+1] })
 		values = each(values, func(value string) string { return strings.Join(labels[value], ", ") + ": " + value })
 		if line := "  " + d.What + "  |  " + strings.Join(values, "  |  "); len(line) <= pageWidth {
 			return line + "\n"

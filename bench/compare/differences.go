@@ -60,6 +60,7 @@ func (d *differences) setups(runs []*result.Run) {
 	add("size", func(r *result.Run) string { return unlessZero(r.Setup.Size, "%d bytes") })
 	add("wait", func(r *result.Run) string { return r.Setup.Wait })
 	add("link", func(r *result.Run) string { return r.Setup.Link })
+	add("port", func(r *result.Run) string { return r.Setup.Port })
 	add("filesystem", func(r *result.Run) string { return r.Setup.Filesystem })
 	add("tracing", func(r *result.Run) string { return choose(r.Setup.Traced, "on", choose(imported(r), "", "off")) })
 }

@@ -18,7 +18,7 @@ func booted(kernel string, memory int64, preemption, hugePages tuning.State) *re
 		CommandLine: fmt.Sprintf("BOOT_IMAGE=/%[1]s root=%[1]s sqlbus.kernel=%[1]s preempt=%[1]s quiet threadirqs", kernel),
 		Audit:       []tuning.Finding{{Check: "preemption", State: preemption}, {Check: "huge pages", State: hugePages}},
 	}
-	run.Setup = result.Setup{Duration: time.Minute, Load: "cpu", LoadCommands: []string{"stress-ng --temp-path /tmp/" + kernel}, Link: "veth"}
+	run.Setup = result.Setup{Duration: time.Minute, Load: "cpu", LoadCommands: []string{"stress-ng --temp-path /tmp/" + kernel}, Link: "veth", Port: "ebpf"}
 	run.Grants = map[string]rt.Grant{"wakeup/cpu0": {Policy: "fifo", Priority: 80}, "wakeup/cpu1": {Policy: "fifo", Priority: 80}}
 	return run
 }
@@ -27,6 +27,7 @@ func TestDifferences(t *testing.T) {
 	for want, change := range map[string]func(*result.Run){
 		"[]":                                  func(r *result.Run) { r.Machine.CommandLine += " sqlbus.once"; r.Setup.Link = "" },
 		"[{CPU [A B]}]":                       func(r *result.Run) { r.Machine.CPU = "B" },
+		"[{port [ebpf udp]}]":                 func(r *result.Run) { r.Setup.Port = "udp" },
 		"[{isolated CPUs [1 none]}]":          func(r *result.Run) { r.Machine.Isolated = "" },
 		"[{memory [1.00 GiB 512 MiB]}]":       func(r *result.Run) { r.Machine.MemoryBytes = 512 << 20 },
 		"[{command line [threadirqs nosmt]}]": func(r *result.Run) { r.Machine.CommandLine = "nosmt quiet" },

@@ -16,10 +16,7 @@ func Warnings(run *result.Run) []string {
 	if run.Machine.Emulated || run.Other != nil && run.Other.Emulated {
 		warnings = append(warnings, "emulated: the CPU was software, so these are not the times of real hardware")
 	}
-	if run.Interrupted {
-		warnings = append(warnings, "interrupted: it measured less than it was asked to")
-	}
-	warnings = slices.Concat(warnings, run.Notes, missingRights(run))
+	warnings = append(warnings, Notes(run)...)
 	for _, m := range run.Measurements {
 		if m.Kind != result.Whole && run.Find(m.Parent(), m.Peer) != nil {
 			continue // the whole speaks for its parts
@@ -33,6 +30,15 @@ func Warnings(run *result.Run) []string {
 		}
 	}
 	return each(warnings, oneLine)
+}
+
+// Notes are the Warnings that bear on all of a run's figures, apart from emulation.
+func Notes(run *result.Run) []string {
+	var notes []string
+	if run.Interrupted {
+		notes = append(notes, "interrupted: it measured less than it was asked to")
+	}
+	return each(slices.Concat(notes, run.Notes, missingRights(run)), oneLine)
 }
 
 func losses(m *result.Measurement) string {

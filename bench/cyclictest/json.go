@@ -62,7 +62,7 @@ func readJSON(r io.Reader) (*output, error) {
 	case doc.Format == "rt-bench":
 		return nil, errors.New("it is a result already: `rt-bench compare` reads it as it is")
 	case err != nil:
-		return nil, fmt.Errorf("it is not JSON as cyclictest writes it: %w", err)
+		return nil, fmt.Errorf("it is not JSON as cyclictest writes it: %w", result.ExplainJSON(err))
 	case doc.Nanoseconds == nil || len(doc.Threads) == 0:
 		return nil, errors.New("it is JSON, but not cyclictest's: it lacks resolution_in_ns or thread")
 	case doc.FileVersion > 1:

@@ -39,7 +39,7 @@ func (p *Panel) y(value float64) float64 { return p.top + (1-p.Y.share(value))*p
 func (p *Panel) drawX() {
 	bottom := p.top + p.height
 	p.drawTicks(p.X, p.width, p.height, func(value, inwards float64) Point { return Point{p.x(value), bottom - inwards} })
-	for _, t := range p.X.labelled(p.width, func(label string) float64 { return plain.width(label) + 2 }) {
+	for _, t := range p.X.labelled(p.width, func(label string) float64 { return plain.width(label) + 8 }) {
 		if x, half := p.x(t.value), plain.width(t.label)/2; x+half <= p.f.Width {
 			p.f.text(x, bottom+14, t.label, plain.centred())
 		}

@@ -125,9 +125,10 @@ func (f *Figure) Chart(x Axis, t Table) {
 	f.Y = p.Bottom()
 }
 
-// Bar draws a bar from 0.
+// Bar draws a bar from 0, light enough for a black line on it to be seen.
 func (l Lane) Bar(s Style, value float64) {
-	l.p.f.box(l.p.left, l.y-6, l.p.x(value)-l.p.left, 12, s.fill(), s.Colour)
+	l.p.f.add(`<rect x="%v" y="%v" width="%v" height="12" fill="%s" fill-opacity="0.45" stroke="%s"/>`,
+		l.p.left, l.y-6, l.p.x(value)-l.p.left, s.fill(), s.Colour)
 }
 
 // Stack draws the values end to end, each in its Shade and, where there is room, with its label.

@@ -68,6 +68,7 @@ func setup(run *result.Run) table {
 		{"load", s.Load},
 		{"load commands", strings.Join(s.LoadCommands, "\n")},
 		{"link", s.Link},
+		{"port", s.Port},
 		{"sample size", when(s.Size > 0, strconv.Itoa(s.Size)+" bytes")},
 		{"waiting", s.Wait},
 		{"filesystem", s.Filesystem},

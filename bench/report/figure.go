@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ const (
 
 type figure struct {
 	kind string // ends its file's name
+	runs []*result.Run
 	*plot.Figure
 }
 
@@ -46,40 +46,13 @@ func (s *section) figures() []figure {
 		for _, s := range kind.series {
 			runs = append(runs, s.run)
 		}
-		f := newFigure(shorten(s.name, longestName)+": "+kind.title, kind.width, slices.Compact(runs))
+		runs = slices.Compact(runs)
+		f := newFigure(shorten(s.name, longestName)+": "+kind.title, kind.width, runs)
 		kind.draw(f, kind.series)
-		all = append(all, figure{kind.name, f})
+		addRemarks(f, kind.series)
+		all = append(all, figure{kind.name, runs, f})
 	}
 	return all
-}
-
-// newFigure starts with what must stay with a figure wherever it is copied.
-func newFigure(title string, width float64, runs []*result.Run) *plot.Figure {
-	f := plot.NewFigure(title, width)
-	f.Paragraph(emulation(runs), plot.Alert)
-	f.Paragraph(loads(runs), plot.Small)
-	return f
-}
-
-func emulation(runs []*result.Run) string {
-	switch {
-	case !slices.ContainsFunc(runs, emulated):
-		return ""
-	case slices.ContainsFunc(runs, func(run *result.Run) bool { return !emulated(run) }):
-		return "Emulated in part: the runs so marked are not hardware timings."
-	}
-	return "Emulated CPU: these are not hardware timings."
-}
-
-func loads(runs []*result.Run) string {
-	if !slices.ContainsFunc(runs, func(run *result.Run) bool { return run.Setup.Load != runs[0].Setup.Load }) {
-		return "Load: " + cmp.Or(runs[0].Setup.Load, "not recorded")
-	}
-	var each []string
-	for _, run := range runs {
-		each = append(each, cmp.Or(run.Setup.Load, "not recorded")+" ("+shorten(run.Label, longestName/2)+")")
-	}
-	return "Load: " + strings.Join(each, ", ")
 }
 
 // explain ends a figure with the sentences that say how to read it.

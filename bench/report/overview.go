@@ -15,6 +15,7 @@ const (
 // overview has a row for each whole latency: its histogram, its tail and their legend.
 func (r *report) overview() *plot.Figure {
 	f := newFigure(r.Title, wide, r.runs)
+	addNotes(f, r.runs)
 	for _, note := range r.Notes {
 		f.Paragraph(note, plot.Alert)
 	}
@@ -47,4 +48,5 @@ func overviewRow(f *plot.Figure, all []*series) {
 		f.Y = f.Legend(plot.Margin, min(plot.Margin+key.Width(), right), key)
 	}
 	f.Paragraph(strings.Join(caveats(all), " "), plot.Small)
+	addRemarks(f, all)
 }

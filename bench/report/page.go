@@ -75,14 +75,9 @@ func (r *report) page() (string, error) {
 // warnings says once what holds for several runs.
 func warnings(runs []*result.Run) []warning {
 	var all []warning
-	for _, run := range runs {
-		for _, text := range compare.Warnings(run) {
-			i := slices.IndexFunc(all, func(w warning) bool { return w.Text == text })
-			if i < 0 {
-				i, all = len(all), append(all, warning{Text: text})
-			}
-			all[i].Runs = append(all[i].Runs, run.Label)
-		}
+	texts, labels := compare.Shared(runs, func(i int) []string { return compare.Warnings(runs[i]) })
+	for _, text := range texts {
+		all = append(all, warning{labels[text], text})
 	}
 	return all
 }

@@ -66,7 +66,7 @@ func TestAnyValidRunIsDrawn(t *testing.T) {
 		if len(page) > 1<<20 || regexp.MustCompile(`NaN|Inf\b|%!\w\(`).MatchString(page) {
 			t.Fatalf("the page has %d bytes, or a figure that is no number", len(page))
 		}
-		figures := []figure{{"overview", r.overview()}}
+		figures := []figure{{"overview", r.runs, r.overview()}}
 		for _, s := range r.sections {
 			figures = append(figures, s.figures()...)
 		}

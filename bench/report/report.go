@@ -51,6 +51,7 @@ func WriteSVG(folder string, runs []*result.Run, o Options) error {
 	}
 	for _, s := range r.sections {
 		for _, f := range s.figures() {
+			addNotes(f.Figure, f.runs)
 			if err := write(filepath.Join(folder, s.slug+"-"+f.kind+".svg"), f.SVG()); err != nil {
 				return err
 			}

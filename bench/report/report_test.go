@@ -51,7 +51,11 @@ func writtenFigures(t *testing.T, runs []*result.Run) map[string]string {
 
 func TestFiguresSayWhatTheyShow(t *testing.T) {
 	runs := kernels(2000)
+	runs[0].Find("throughput", "").Note = "a burst rate"
 	files := writtenFigures(t, runs)
+	if text := textOf(t, files["throughput-rate.svg"]); !strings.Contains(text, "a burst rate") {
+		t.Errorf("the rate lacks its measurement's note: %s", text)
+	}
 	for name, want := range map[string]string{
 		"overview.svg":            result.FormatTime(runs[1].Find("ingest", "").Max),
 		"wakeup-histogram.svg":    "the overflows of stock · cyclictest",
@@ -80,6 +84,22 @@ func TestEveryFigureSaysWhatWasEmulated(t *testing.T) {
 		}
 		runs[2].Machine.Emulated = runs[0].Machine.Emulated
 		runs[0].Machine.Emulated, runs[1].Machine.Emulated = false, false
+	}
+}
+
+func TestEveryFigureCarriesTheRunsNotes(t *testing.T) {
+	runs := kernels(100)
+	for _, run := range runs {
+		run.Notes, run.Machine.Kernel, run.Machine.Preemption = []string{"One CPU, in counted time."}, "6.1", "rt"
+	}
+	runs[1].Interrupted, runs[1].Machine.Preemption = true, "none"
+	for name, svg := range writtenFigures(t, runs) {
+		text := textOf(t, svg)
+		for _, want := range []string{"One CPU, in counted time.", "stock: interrupted", "6.1 PREEMPT_RT (rt, full); 6.1 preempt=none (stock)"} {
+			if strings.Count(text, want) != 1 {
+				t.Errorf("%s should say %q once: %s", name, want, text)
+			}
+		}
 	}
 }
 

@@ -34,7 +34,7 @@ func stagesFigure(f *plot.Figure, all []*series) {
 				share = percentCell(100 * float64(m.Mean) / sum)
 			}
 			times = append(times, m.Mean, m.P99, m.Max)
-			table.Rows = append(table.Rows, plot.Row{Name: s.label, Style: s.style, Draw: spread(s.style, m.Mean, m.Latency),
+			table.Rows = append(table.Rows, plot.Row{Name: s.label, Style: s.style, Draw: spread(s.style, m.Mean, m),
 				Cells: []string{share, result.FormatTime(m.Mean), p99.cell(m), result.FormatTime(m.Max), clockCell(m)}})
 		}
 	}
@@ -75,14 +75,14 @@ func (s *series) sumOfMeans() float64 {
 	return sum
 }
 
-// spread draws a latency from its typical value, through its p99, to its maximum.
-func spread(style plot.Style, typical time.Duration, l *result.Latency) func(plot.Lane) {
+// spread draws a latency from its typical value, through its p99 if that is known, to its maximum.
+func spread(style plot.Style, typical time.Duration, m *result.Measurement) func(plot.Lane) {
 	return func(lane plot.Lane) {
-		lane.Span(style.Solid(1), float64(typical), float64(l.Max))
-		if l.P99 > 0 {
-			lane.Span(style.Solid(4), float64(typical), float64(l.P99))
+		lane.Span(style.Solid(1), float64(typical), float64(m.Max))
+		if _, exact := p99.read(m); exact > 0 {
+			lane.Span(style.Solid(4), float64(typical), float64(exact))
 		}
-		lane.Notch(style.Solid(1.4), float64(l.Max))
+		lane.Notch(style.Solid(1.4), float64(m.Max))
 		lane.Mark(style, float64(typical))
 	}
 }

@@ -48,7 +48,7 @@ func threadRows(f *plot.Figure, x plot.Axis, all []*series) {
 	for _, s := range all {
 		table.Rows = append(table.Rows, plot.Row{Name: s.label})
 		for _, m := range s.threads {
-			table.Rows = append(table.Rows, plot.Row{Name: partName(m), Style: s.style, Draw: spread(s.style, typical(m.Latency), m.Latency),
+			table.Rows = append(table.Rows, plot.Row{Name: partName(m), Style: s.style, Draw: spread(s.style, typical(m.Latency), m),
 				Cells: []string{p50.cell(m), p99.cell(m), result.FormatTime(m.Max), clockCell(m)}})
 		}
 	}
@@ -62,7 +62,8 @@ func threadStrip(f *plot.Figure, y plot.Axis, s *series, last bool) {
 		numbers = append(numbers, shorten(cmp.Or(strings.TrimLeftFunc(partName(m), unicode.IsLetter), partName(m)), 6))
 		at := func(d time.Duration) plot.Point { return plot.Point{X: float64(i), Y: float64(d)} }
 		from := typical(m.Latency)
-		bars = append(bars, []plot.Point{at(from), at(max(m.P99, from))})
+		_, to := p99.read(m)
+		bars = append(bars, []plot.Point{at(from), at(max(to, from))})
 		whiskers = append(whiskers, []plot.Point{at(from), at(m.Max)})
 	}
 	worst := slices.MaxFunc(s.threads, func(a, b *result.Measurement) int { return cmp.Compare(a.Max, b.Max) })

@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -88,10 +89,7 @@ func Decode(r io.Reader) (*Run, error) {
 	}
 	run := new(Run)
 	if err := json.Unmarshal(content, run); err != nil {
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = fmt.Errorf("%s cannot be %s", wrong.Field, wrong.Value)
-		}
-		return nil, fmt.Errorf("the result is damaged: %w", err)
+		return nil, fmt.Errorf("the result is damaged: %w", ExplainJSON(err))
 	}
 	if err := run.Check(); err != nil {
 		return nil, fmt.Errorf("the result is damaged: %w", err)
@@ -99,11 +97,22 @@ func Decode(r io.Reader) (*Run, error) {
 	return run, nil
 }
 
+// ExplainJSON words a decoder's error by the file's key or byte, not by Go's types.
+func ExplainJSON(err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be %s", cmp.Or(wrong.Field, "the whole"), wrong.Value)
+	}
+	if wrong, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("near byte %d: %w", wrong.Offset, err)
+	}
+	return err
+}
+
 // identify looks at the format and the version alone, since another version may give other keys another type.
 func identify(content []byte) error {
 	var head struct {
-		Format  string
-		Version int
+		Format  string `json:"format"`
+		Version int    `json:"version"`
 	}
 	decoder := json.NewDecoder(bytes.NewReader(content))
 	err := decoder.Decode(&head)
@@ -116,7 +125,7 @@ func identify(content []byte) error {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("it is cut short: its JSON does not end")
 	case err != nil && looksOurs:
-		return fmt.Errorf("the result is damaged: %w", err)
+		return fmt.Errorf("the result is damaged: %w", ExplainJSON(err))
 	case head.Format != formatName:
 		return errForeign
 	case head.Version > formatVersion:

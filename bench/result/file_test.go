@@ -64,6 +64,8 @@ func TestBadFilesAreExplained(t *testing.T) {
 
 		with(`"version":1,`, ""):                       "version",
 		with(`[{`, `[null,{`):                          "measurement 1 is null",
+		with(`"version":1`, `"version":1.0`):           "version cannot be number 1.0",
+		with(`"count":4`, `"count":NaN`):               "near byte",
 		with(`"count":4`, `"count":"4"`):               "count cannot be string",
 		with(`"count":4`, `"count":5`):                 "hold 4 samples, but count is 5",
 		with(`"count":4`, `"count":4,"lost":-1`):       "out of range",
