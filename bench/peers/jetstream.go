@@ -1,18 +1,16 @@
 package peers
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
-	"sync/atomic"
 	"time"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sqlbusrt/sqlbusrt/bench/result"
 	"github.com/sqlbusrt/sqlbusrt/bench/worker"
@@ -24,9 +22,8 @@ const (
 
 	// The server keeps its defaults, but for where it listens and who may log in.
 	natsConfig = "listen: \"%s:-1\"\nlog_file: /dev/stdout\nauthorization {token: %q}\njetstream {store_dir: \".\"}\n"
-	subject    = "probe"
 
-	mostPending, mostPendingBytes = 4000, 32 << 20
+	mostPending, mostPendingBytes = 8000, 32 << 20
 )
 
 var listeningLine = regexp.MustCompile(`Listening for client connections on .*:(\d+)`)
@@ -47,37 +44,65 @@ func JetStreamServer(ctx context.Context, s *worker.Session) error {
 
 // JetStreamPublish is the peer of role.PublishDurably. It counts the messages that the server acknowledges.
 func JetStreamPublish(ctx context.Context, s *worker.Session) error {
-	conn, err := nats.Connect(netip.AddrPortFrom(s.Other, uint16(s.Port)).String(), nats.Token(s.Token), nats.Timeout(startLimit), nats.NoReconnect())
+	conn, err := dial(ctx, s)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	var refused atomic.Int64
-	js, err := jetstream.New(conn, jetstream.WithPublishAsyncMaxPending(min(mostPending, mostPendingBytes/s.Size)),
-		jetstream.WithPublishAsyncErrHandler(func(jetstream.JetStream, *nats.Msg, error) { refused.Add(1) }))
-	if err != nil {
-		return err
-	}
-	if _, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: subject, Subjects: []string{subject}, Storage: jetstream.FileStorage}); err != nil {
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(stopLimit)) })()
+	c := natsClient{bufio.NewScanner(conn), bufio.NewWriterSize(conn, writeSize)}
+	fmt.Fprintf(c.out, "CONNECT {\"verbose\":false,\"auth_token\":%q}\r\nSUB answers 1\r\n", s.Token)
+	_, _ = c.out.Write(natsRequest("$JS.API.STREAM.CREATE.probe", []byte(`{"name":"probe","subjects":["probe"],"storage":"file"}`)))
+	if err := c.await(1); err != nil {
 		return err
 	}
 	if err := s.Begin(ctx, 0); err != nil {
 		return err
 	}
 	var sent int64
-	sample, patience, start := make([]byte, s.Size), jetstream.WithStallWait(startLimit), time.Now()
-	for ; ctx.Err() == nil && time.Since(start) < s.Duration; sent++ {
-		if _, err := js.PublishAsync(subject, sample, patience); err != nil {
-			return err
+	// Half of the window is sent while the other half is being stored.
+	message, half := natsRequest("probe", make([]byte, s.Size)), min(mostPending, mostPendingBytes/s.Size)/2
+	start := time.Now()
+	for answers := 0; err == nil && (sent == 0 || ctx.Err() == nil && time.Since(start) < s.Duration); answers = half {
+		for range half {
+			_, _ = c.out.Write(message) // await reports it
+		}
+		sent, err = sent+int64(half), c.await(answers)
+	}
+	if err = cmp.Or(err, c.await(half)); err != nil {
+		return err
+	}
+	m := result.Rate(s.Name, sent, time.Since(start))
+	m.Note = "acknowledged with the server's defaults, which do not wait for fsync"
+	s.Outcome.Measurements = append(s.Outcome.Measurements, m)
+	return nil
+}
+
+// natsClient need not answer the server's pings: it takes minutes to miss them, and a round is shorter.
+type natsClient struct {
+	in  *bufio.Scanner
+	out *bufio.Writer
+}
+
+func natsRequest(subject string, body []byte) []byte {
+	return fmt.Appendf(nil, "PUB %s answers %d\r\n%s\r\n", subject, len(body), body)
+}
+
+// await sends what is buffered, and reads that many answers, each of which is a line of JSON.
+func (c natsClient) await(answers int) error {
+	if err := c.out.Flush(); err != nil {
+		return err
+	}
+	for answers > 0 {
+		if !c.in.Scan() {
+			return cmp.Or(c.in.Err(), errors.New("the server hung up"))
+		}
+		switch line := c.in.Bytes(); {
+		case bytes.HasPrefix(line, []byte("-ERR")) || bytes.Contains(line, []byte(`"error":`)):
+			return fmt.Errorf("the server said %s", line)
+		case bytes.HasPrefix(line, []byte("{")):
+			answers--
 		}
 	}
-	select {
-	case <-js.PublishAsyncComplete():
-	case <-time.After(stopLimit):
-	}
-	lost := refused.Load() + int64(js.PublishAsyncPending())
-	m := result.Rate(s.Name, sent-lost, time.Since(start))
-	m.Lost, m.Note = lost, "acknowledged with the server's defaults, which do not wait for fsync"
-	s.Outcome.Measurements = append(s.Outcome.Measurements, m)
 	return nil
 }

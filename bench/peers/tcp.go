@@ -14,9 +14,13 @@ import (
 
 const writeSize = 64 << 10
 
+func dial(ctx context.Context, s *worker.Session) (*net.TCPConn, error) {
+	return new(net.Dialer).DialTCP(ctx, "tcp4", netip.AddrPortFrom(s.Self, 0), netip.AddrPortFrom(s.Other, uint16(s.Port)))
+}
+
 // SocketSend is the ceiling over role.Publish: the samples' bytes alone, in a TCP stream.
 func SocketSend(ctx context.Context, s *worker.Session) error {
-	conn, err := new(net.Dialer).DialTCP(ctx, "tcp4", netip.AddrPortFrom(s.Self, 0), netip.AddrPortFrom(s.Other, uint16(s.Port)))
+	conn, err := dial(ctx, s)
 	if err != nil {
 		return err
 	}
