@@ -49,7 +49,7 @@ func (s *section) figures() []figure {
 		runs = slices.Compact(runs)
 		f := newFigure(shorten(s.name, longestName)+": "+kind.title, kind.width, runs)
 		kind.draw(f, kind.series)
-		addRemarks(f, kind.series)
+		addRemarks(f, kind.series, whole)
 		all = append(all, figure{kind.name, runs, f})
 	}
 	return all

@@ -32,16 +32,20 @@ func addNotes(f *plot.Figure, runs []*result.Run) {
 }
 
 // addRemarks adds what the measurements say of their own figures.
-func addRemarks(f *plot.Figure, all []*series) {
+func addRemarks(f *plot.Figure, all []*series, of func(*series) []*result.Measurement) {
 	var remarks []string
 	for _, s := range all {
-		remark := when(s.Peer != "", shorten(s.Peer, longestName/2)+": ") + shorten(s.Note, longestNote)
-		if s.Note != "" && !slices.Contains(remarks, remark) {
-			remarks = append(remarks, remark)
-			f.Paragraph(remark, plot.Small)
+		for _, m := range of(s) {
+			remark := when(m.Peer != "", shorten(m.Peer, longestName/2)+": ") + shorten(m.Note, longestNote)
+			if m.Note != "" && !slices.Contains(remarks, remark) {
+				remarks = append(remarks, remark)
+				f.Paragraph(remark, plot.Small)
+			}
 		}
 	}
 }
+
+func whole(s *series) []*result.Measurement { return []*result.Measurement{s.Measurement} }
 
 func emulation(runs []*result.Run) string {
 	switch {

@@ -48,5 +48,5 @@ func overviewRow(f *plot.Figure, all []*series) {
 		f.Y = f.Legend(plot.Margin, min(plot.Margin+key.Width(), right), key)
 	}
 	f.Paragraph(strings.Join(caveats(all), " "), plot.Small)
-	addRemarks(f, all)
+	addRemarks(f, all, whole)
 }

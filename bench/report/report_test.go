@@ -52,6 +52,7 @@ func writtenFigures(t *testing.T, runs []*result.Run) map[string]string {
 func TestFiguresSayWhatTheyShow(t *testing.T) {
 	runs := kernels(2000)
 	runs[0].Find("throughput", "").Note = "a burst rate"
+	runs[0].Find("ingest/stamp-to-service", "").Note = "from the actual send"
 	files := writtenFigures(t, runs)
 	if text := textOf(t, files["throughput-rate.svg"]); !strings.Contains(text, "a burst rate") {
 		t.Errorf("the rate lacks its measurement's note: %s", text)
@@ -59,6 +60,7 @@ func TestFiguresSayWhatTheyShow(t *testing.T) {
 	for name, want := range map[string]string{
 		"overview.svg":            result.FormatTime(runs[1].Find("ingest", "").Max),
 		"wakeup-histogram.svg":    "the overflows of stock · cyclictest",
+		"ingest-stages.svg":       "from the actual send",
 		"wakeup-threads.svg":      "cpu1",
 		"roundtrip-tail.svg":      "rt · cyclone (summary)",
 		"pipeline-timeline.svg":   "± 12 µs",

@@ -41,6 +41,7 @@ func stagesFigure(f *plot.Figure, all []*series) {
 	f.Chart(timeAxis("Time in the stage", times), table)
 	explain(f, "Means add up to the whole; percentiles and maxima do not.",
 		"In the lower chart the marker is the mean, the thick line reaches p99 and the thin line the maximum.")
+	addRemarks(f, all, func(s *series) []*result.Measurement { return s.stages })
 }
 
 func stackMeans(f *plot.Figure, all []*series, order []*result.Measurement) {
