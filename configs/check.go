@@ -38,6 +38,8 @@ func (c *Config) check() error {
 		c.Journal.MaxSize.atLeast("journal.max_size", mebibyte),
 		c.Record.check(),
 		c.Database.check(),
+		c.Query.check(),
+		c.Topics.check(),
 	)
 }
 

@@ -34,6 +34,7 @@ type Config struct {
 	Record   Record   `toml:"record"`
 	Database Database `toml:"database"`
 	Query    Query    `toml:"query"`
+	Topics   Topics   `toml:"topic,omitempty"`
 }
 
 // MakesKey reports whether the site key is the state folder's own, which a recorder makes when it is missing.
@@ -101,9 +102,4 @@ type Database struct {
 	DSN        string `toml:"dsn"` // empty for a private MariaDB
 	QueryDSN   string `toml:"query_dsn"`
 	BufferPool Size   `toml:"buffer_pool"` // 0 for automatic
-}
-
-// Query configures SQL over the bus.
-type Query struct {
-	Open bool `toml:"open"`
 }

@@ -21,25 +21,23 @@ var defaultTOML string
 // mayHoldSecret matches a line that is, or was meant to be, part of a DSN or a private key.
 var mayHoldSecret = regexp.MustCompile(`(?i)dsn|:.*@|@(tcp|unix|/)|(site|host)_key`)
 
-func defaults() (*Config, schema, error) {
+// defaults also returns the keys that a file may have, with those of the example.
+func defaults(example string) (*Config, schema, error) {
 	c := new(Config)
-	meta, err := toml.Decode(defaultTOML, c)
+	meta, err := toml.Decode(defaultTOML+listKeys+example, c)
+	c.Query.Declared, c.Topics = nil, nil
 	return c, schema{&meta}, err
 }
 
 // ParseExtended checks the content of a file that may also hold tables of the caller's, and decodes those into
 // more. The example names their keys and gives each its type. Neither the environment nor the flags apply.
 func ParseExtended(file string, content []byte, example string, more any) (*Config, error) {
-	c, _, err := defaults()
-	if err != nil {
-		return nil, err
-	}
-	keys, err := toml.Decode(defaultTOML+example, new(map[string]any))
+	c, known, err := defaults(example)
 	if err != nil {
 		return nil, err
 	}
 	c.File = file
-	if err := c.decode(content, schema{&keys}, more); err != nil {
+	if err := c.decode(content, known, more); err != nil {
 		return nil, err
 	}
 	return c, c.Bus.checkReach()

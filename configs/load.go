@@ -33,7 +33,7 @@ type Overrides struct {
 // The file is o.Config, or else SQLBUS_CONFIG, or else sqlbus.toml in the state folder if there is one.
 // Failing those, and with no folder named, it is /etc/sqlbus/sqlbus.toml for a user who can read that.
 func Load(o Overrides) (*Config, error) {
-	c, known, err := defaults()
+	c, known, err := defaults("")
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -61,6 +62,7 @@ func TestDefaults(t *testing.T) {
 		Ingest:   Ingest{Port: "auto", Ring: 64 << 20},
 		Journal:  Journal{MaxSize: 4 << 30},
 		Record:   Record{Lossless: []string{}, IDL: []string{}},
+		Query:    Query{Connections: 16, Memory: 256 << 20, MinMemory: 1 << 20, MaxMemory: 64 << 20, Without: []string{}},
 	})
 	if made, _ := os.ReadDir(home); len(made) > 0 {
 		t.Errorf("Load created %v", made)
@@ -176,4 +178,12 @@ func TestUnknownServiceIsRefused(t *testing.T) {
 	if _, err := Load(Overrides{Config: write(t, "services = ['ingest']")}); err == nil || !strings.Contains(err.Error(), `services: "ingest" is not "record" or "query"`) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestTheFirstMatchingTopicEntryCounts(t *testing.T) {
+	isolate(t)
+	c := load(t, Overrides{Config: write(t, "[[topic]]\nname = 'imu/a'\nvalidity = '5 ms'\n[[topic]]\nname = 'imu/*'\nkeep_for = '1.5d'")})
+	equal(t, c.Topics.For("imu/a"), Topic{Name: "imu/a", Validity: Duration{5 * time.Millisecond}})
+	equal(t, c.Topics.For("imu/b").KeepFor.Hours(), 36.0)
+	equal(t, c.Topics.For("other"), Topic{})
 }

@@ -10,7 +10,26 @@ import (
 )
 
 // sizeKeys may be given as numbers, although their defaults are strings.
-var sizeKeys = []string{"ingest.ring", "journal.max_size", "database.buffer_pool"}
+var sizeKeys = []string{
+	"ingest.ring", "journal.max_size", "database.buffer_pool", "query.memory", "query.min_memory", "query.max_memory", "topic.keep_size",
+}
+
+// listKeys are those of the lists that default.toml leaves empty.
+const listKeys = `
+[[query.declared]]
+name = ""
+sql = ""
+cost = "0"
+view = false
+max_age = "0"
+[[topic]]
+name = ""
+validity = "0"
+keep_for = "0"
+keep_size = "0"
+rollups = []
+indexes = []
+`
 
 var typeNames = map[string]string{
 	"Hash": "a table", "ArrayHash": "a table with its name in double square brackets",

@@ -31,6 +31,7 @@ type loader struct {
 	end      atomic.Int64
 	extended chan struct{}
 	last     atomic.Bool // no more extents will come
+	stored   link.Stored
 
 	// These are read again after any error, since the commit may have happened or the table have changed.
 	topic    string
@@ -70,7 +71,7 @@ func (l *loader) catchUp(ctx context.Context) bool {
 			if failures > 1 {
 				slog.Info("storing again", "topic", l.topic)
 			}
-			l.report(link.Commit{Shard: l.id, Offset: l.position})
+			l.report(link.Commit{Shard: l.id, Offset: l.position, Stored: l.stored})
 			if failures = 0; l.position >= end {
 				return true
 			}
@@ -84,7 +85,7 @@ func (l *loader) catchUp(ctx context.Context) bool {
 		if failures == 2 {
 			slog.Error("cannot store; the samples stay in the journal", "topic", l.topic, "error", err)
 		}
-		if l.report(link.Commit{Shard: l.id, Offset: l.position, Stuck: true, Refused: l.store.Ping(ctx) == nil}); l.last.Load() {
+		if l.report(link.Commit{Shard: l.id, Offset: l.position, Stuck: true, Refused: l.store.Ping(ctx) == nil, Stored: l.stored}); l.last.Load() {
 			return false
 		}
 		time.Sleep(retryIn)
@@ -121,7 +122,7 @@ func (l *loader) step(ctx context.Context) error {
 }
 
 func (l *loader) commit(ctx context.Context, batch *shard.Batch) error {
-	streams, gaps := l.survey(batch)
+	streams, gaps, newest := l.survey(batch)
 	// Tables come first: changing one would wait for this very transaction.
 	for _, stream := range streams {
 		if err := l.prepareTable(ctx, stream); err != nil {
@@ -143,14 +144,24 @@ func (l *loader) commit(ctx context.Context, batch *shard.Batch) error {
 			return err
 		}
 	}
-	return tx.Commit(batch.Next)
+	if err = tx.Commit(batch.Next); len(streams) > 0 {
+		// Even after an error, since the commit may have happened.
+		l.stored.Batches++
+	}
+	if err == nil {
+		l.stored.Newest = max(l.stored.Newest, newest)
+	}
+	return err
 }
 
-// survey returns the streams that have samples in the batch, in the order of their first, and its gaps.
-func (l *loader) survey(batch *shard.Batch) (streams []uint64, gaps []store.Gap) {
+// survey returns the streams that have samples in the batch, in the order of their first, its gaps, and its part
+// of Stored.Newest.
+func (l *loader) survey(batch *shard.Batch) (streams []uint64, gaps []store.Gap, newest int64) {
 	for r := range batch.Records() {
-		if r.Kind == record.Sample && !slices.Contains(streams, r.Stream) {
-			streams = append(streams, r.Stream)
+		if r.Kind == record.Sample {
+			if newest = max(newest, min(r.Time, r.Arrived)); !slices.Contains(streams, r.Stream) {
+				streams = append(streams, r.Stream)
+			}
 		} else if r.Kind == record.Gap {
 			gaps = append(gaps, store.Gap{Topic: l.topic, Writer: r.Writer, First: r.Seq, Last: r.Last, Cause: r.Cause.String(), TimeNs: r.Arrived})
 		}
@@ -159,7 +170,7 @@ func (l *loader) survey(batch *shard.Batch) (streams []uint64, gaps []store.Gap)
 		slog.Error("passing over a damaged part of the journal", "topic", l.topic, "offset", l.position, "bytes", batch.Damaged)
 		gaps = append(gaps, store.Gap{Topic: l.topic, Cause: "journal_damaged", TimeNs: time.Now().UnixNano()})
 	}
-	return streams, gaps
+	return streams, gaps, newest
 }
 
 func (l *loader) prepareTable(ctx context.Context, id uint64) error {
@@ -179,6 +190,7 @@ func (l *loader) prepareTable(ctx context.Context, id uint64) error {
 		slog.Warn("storing samples undecoded", "topic", l.topic, "table", table.Name, "why", unknown)
 	}
 	l.tables[id] = table
+	l.stored.Tables++
 	return nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sqlbusrt/sqlbusrt/rt"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/record"
 	"github.com/sqlbusrt/sqlbusrt/services/shard"
@@ -42,20 +43,24 @@ type journal struct {
 	kept, backlog int64 // the sums of the topics' sizes
 	insertAway    bool
 
-	marks    []link.Mark                // waiting to go to ingest
-	extended func(id uint64, end int64) // tells insert
+	marks     []link.Mark                // waiting to go to ingest
+	extended  func(id uint64, end int64) // tells insert
+	news      *newsroom
+	recovered bool // what waits now has been made durable by this process
 }
 
 func openJournal(folder shard.Folder, maxSize int64) (*journal, error) {
 	j := &journal{
-		folder: folder, maxSize: maxSize, extended: func(uint64, int64) {},
+		folder: folder, maxSize: maxSize, extended: func(uint64, int64) {}, news: newNewsroom(),
 		byName: map[string]*topic{}, byShard: map[uint64]*topic{}, byStream: map[uint64]*topic{},
 	}
 	shards, err := folder.Shards()
 	for _, info := range shards {
 		j.register(info)
 	}
-	return j, errors.Join(err, folder.WithSpareRoom(j.reclaim))
+	err = errors.Join(err, folder.WithSpareRoom(j.reclaim))
+	j.recovered = true
+	return j, err
 }
 
 func (j *journal) register(info shard.Info) *topic {
@@ -64,7 +69,7 @@ func (j *journal) register(info shard.Info) *topic {
 	return t
 }
 
-// change runs a step that may alter a topic's size or its end, and keeps the sums and insert up to date.
+// change runs a step that may alter a topic's size or its end, and keeps the sums, insert and the news up to date.
 func (j *journal) change(t *topic, step func() error) error {
 	keptBefore, backlogBefore := t.size()
 	err := step()
@@ -79,7 +84,19 @@ func (j *journal) change(t *topic, step func() error) error {
 	if backlog > 0 {
 		j.extended(t.info.ID, t.file.End())
 	}
+	if t.file != nil {
+		j.announce(t)
+	}
 	return err
+}
+
+func (j *journal) announce(t *topic) {
+	since := link.LongAgo
+	if j.recovered {
+		since = rt.Now()
+	}
+	behind := t.waiting.update(max(t.committed, t.file.Start()), t.file.End(), since)
+	j.news.announce(t.info.Topic, link.TopicProgress{Behind: behind, Stored: t.stored})
 }
 
 func (j *journal) reopen(t *topic) error {
@@ -188,7 +205,7 @@ func (j *journal) consumed(c link.Commit) error {
 	if t == nil {
 		return nil
 	}
-	t.stuck, t.refused = c.Stuck, c.Refused
+	t.stuck, t.refused, t.stored = c.Stuck, c.Refused, c.Stored
 	err := j.change(t, func() error {
 		t.committed = max(t.committed, c.Offset)
 		if t.file == nil { // a failed commit closed it; reopen does the rest

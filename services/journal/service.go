@@ -68,6 +68,11 @@ func Run(ctx context.Context, s *service.Service) error {
 		return err
 	}
 	defer reports.Close()
+	progress, err := s.Dir.Listen("unix", link.Progresses)
+	if err != nil {
+		return err
+	}
+	defer progress.Close()
 	if err := s.EnterRealTime(s.Config.RT.Journal); err != nil {
 		return err
 	}
@@ -78,6 +83,7 @@ func Run(ctx context.Context, s *service.Service) error {
 	})
 	go link.Serve(extents, srv.serveConsumer)
 	go link.Serve(reports, srv.serveReport)
+	go link.Serve(progress, j.news.serve)
 	if err := s.Ready(); err != nil {
 		return err
 	}

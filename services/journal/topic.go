@@ -42,6 +42,8 @@ type topic struct {
 	committed      int64
 	waitingSince   time.Time // for insert to take some of the backlog
 	stuck, refused bool
+	waiting        backlog
+	stored         link.Stored
 	added          int64 // by the commit under way
 	samples        int64 // since the service started
 }

@@ -70,6 +70,7 @@ type Commit struct {
 	Offset  int64
 	Stuck   bool // the last attempt to go further failed
 	Refused bool // and that although the database is up
+	Stored
 }
 
 // Timing is how a sample reached ingest, in nanoseconds since 1970.
