@@ -5,8 +5,10 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -123,8 +125,10 @@ func (s *Store) prepare(ctx context.Context) error {
 		return fmt.Errorf("its tables have format %d and this program knows only up to %d: upgrade SQLbusRT",
 			version, formatVersion)
 	}
-	_, err = s.db.ExecContext(ctx, createOwnTables)
-	return err
+	if _, err = s.db.ExecContext(ctx, strings.Join([]string{createOwnTables, createEvents}, ";")); err != nil {
+		return err
+	}
+	return s.prepareEmit(ctx)
 }
 
 // Ping checks that the server answers.
@@ -137,8 +141,35 @@ func (s *Store) Close() error {
 	return s.db.Close()
 }
 
+// onConnection lends out a connection for a script that begins and ends a transaction. After an error it
+// rolls back whatever is left open.
+func (s *Store) onConnection(ctx context.Context, use func(*sql.Conn) error) error {
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err = use(conn); err != nil {
+		if _, err := conn.ExecContext(ctx, "ROLLBACK"); err != nil {
+			discard(conn)
+		}
+	}
+	return err
+}
+
+// discard keeps a connection from going back to its pool.
+func discard(conn *sql.Conn) {
+	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+}
+
+// querier is a pool, a connection or a transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
 // collect returns a query's rows. targets says where in a T each column goes.
-func collect[T any](ctx context.Context, db *sql.DB, targets func(*T) []any, query string, args ...any) ([]T, error) {
+func collect[T any](ctx context.Context, db querier, targets func(*T) []any, query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,133 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sqlbusrt/sqlbusrt/services/store/schema"
+)
+
+// EventsTable holds the events that have ids.
+const EventsTable = "sqlbus_events"
+
+const (
+	longestEventTopic = 255
+	largestEvent      = 1 << 20
+)
+
+// size lets a reader bound a page's bytes without touching the payloads.
+const eventColumns = `
+	topic VARCHAR(255) NOT NULL,
+	time DATETIME(6) NOT NULL,
+	payload MEDIUMTEXT NOT NULL,
+	size INT AS (length(topic) + length(payload)) STORED INVISIBLE`
+
+// Events wait in the outbox from their emission until they are numbered. The last id is kept in sqlbus_meta,
+// so that it outlasts an emptied table.
+const createEvents = `CREATE TABLE IF NOT EXISTS sqlbus_outbox (
+	id BIGINT AUTO_INCREMENT PRIMARY KEY,` + eventColumns + `
+) ` + schema.Options + `;
+CREATE TABLE IF NOT EXISTS sqlbus_events (
+	id BIGINT PRIMARY KEY,` + eventColumns + `,
+	KEY by_topic (topic, id)
+) ` + schema.Options + `;
+INSERT IGNORE INTO sqlbus_meta VALUES ('last_event', 0)`
+
+// The parameters take any length, since a caller's IGNORE or sql_mode would let shorter ones truncate.
+var createEmit = fmt.Sprintf(`CREATE PROCEDURE IF NOT EXISTS sqlbus_emit(
+	event_topic LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+	event_json LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin)
+MODIFIES SQL DATA SQL SECURITY DEFINER COMMENT 'Publishes an event on the bus after the commit'
+BEGIN
+	IF coalesce(length(event_topic), 0) NOT BETWEEN 1 AND %[1]d THEN
+		SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: the topic must have 1 to %[1]d bytes';
+	ELSEIF left(event_topic, 7) = 'sqlbus/' THEN
+		SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: topics that start with sqlbus/ are reserved';
+	ELSEIF length(event_json) > %[2]d THEN
+		SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: the JSON is larger than 1 MiB';
+	ELSEIF json_valid(event_json) IS NOT TRUE THEN
+		SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: the second argument is not valid JSON; JSON_OBJECT() makes some';
+	END IF;
+	INSERT INTO sqlbus_outbox (topic, time, payload) VALUES (event_topic, utc_timestamp(6), event_json);
+END`, longestEventTopic, largestEvent)
+
+// Event is a numbered event.
+type Event struct {
+	ID    int64
+	Topic string
+	Time  time.Time
+	JSON  []byte
+}
+
+// prepareEmit makes the procedure. A server that refuses costs only the users' events.
+func (s *Store) prepareEmit(ctx context.Context) error {
+	// Even with IF NOT EXISTS, CREATE would wait for every open transaction that has emitted.
+	var exists bool
+	err := s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM information_schema.routines
+		WHERE routine_schema = DATABASE() AND routine_name = 'sqlbus_emit' AND routine_type = 'PROCEDURE')`).Scan(&exists)
+	if err == nil && !exists {
+		_, err = s.db.ExecContext(ctx, createEmit)
+	}
+	if refusal, ok := errors.AsType[*Error](translate(err)); ok {
+		slog.Warn("cannot create the procedure sqlbus_emit, so triggers cannot publish events; "+
+			"grant CREATE ROUTINE and EXECUTE to the account of [database] dsn", "error", refusal)
+		return nil
+	}
+	return err
+}
+
+// Emit commits an event of our own, for which the reserved topics are allowed.
+func (s *Store) Emit(ctx context.Context, topic string, payload []byte) error {
+	if topic == "" || len(topic) > longestEventTopic || !utf8.ValidString(topic) {
+		return fmt.Errorf("an event's topic must be 1 to %d bytes of UTF-8", longestEventTopic)
+	}
+	if len(payload) > largestEvent || !utf8.Valid(payload) || !json.Valid(payload) {
+		return errors.New("an event must be valid JSON of at most 1 MiB")
+	}
+	_, err := s.db.ExecContext(ctx, "INSERT INTO sqlbus_outbox (topic, time, payload) VALUES (?, utc_timestamp(6), ?)",
+		topic, string(payload))
+	return failed("emit an event", err)
+}
+
+// Events reads a page of a topic's events, or of all for "", with ids above after and up to last. It also
+// returns the id up to which the page is complete.
+func (s *Store) Events(ctx context.Context, topic string, after, last int64) (events []Event, reached int64, err error) {
+	from, args := "sqlbus_events WHERE id > ? AND id <= ?", []any{after, last}
+	if topic != "" {
+		// The collation ignores trailing spaces.
+		from = "sqlbus_events FORCE INDEX (by_topic) WHERE id > ? AND id <= ? AND topic = ? AND length(topic) = ?"
+		args = append(args, readable(topic), len(topic))
+	}
+	heads, err := collect(ctx, s.db, (*eventHead).targets, "SELECT id, size FROM "+from+pageOrder, args...)
+	if err != nil || len(heads) == 0 {
+		return nil, last, failed("read events", err)
+	}
+	if ids, more := page(heads); more {
+		last = ids[len(ids)-1]
+	}
+	args[1] = last
+	events, err = collect(ctx, s.db, eventTargets, selectEvents+from+" ORDER BY id", args...)
+	return events, last, failed("read events", err)
+}
+
+const selectEvents = "SELECT id, topic, time, payload FROM "
+
+func eventTargets(e *Event) []any { return []any{&e.ID, &e.Topic, utc{&e.Time}, &e.JSON} }
+
+// utc scans a DATETIME, and leaves the time as it is for NULL.
+type utc struct{ *time.Time }
+
+var _ sql.Scanner = utc{}
+
+func (u utc) Scan(cell any) (err error) {
+	if text, ok := cell.([]byte); ok {
+		*u.Time, err = time.Parse(time.DateTime, string(text))
+	}
+	return err
+}

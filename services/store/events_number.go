@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	// MariaDB turns a list of 1,000 ids into a join, which may scan, and so lock, rows that it does not name.
+	pageEvents = 900
+	pageBytes  = 1 << 20
+
+	codeNullRefused = 1048
+)
+
+var pageOrder = " ORDER BY id LIMIT " + strconv.Itoa(pageEvents)
+
+type eventHead struct{ id, size int64 }
+
+func (h *eventHead) targets() []any { return []any{&h.id, &h.size} }
+
+// page takes ids from the front of heads until it has pageBytes, and reports whether others may follow them.
+func page(heads []eventHead) (ids []int64, more bool) {
+	var size int64
+	for _, head := range heads {
+		if size >= pageBytes {
+			return ids, true
+		}
+		ids, size = append(ids, head.id), size+head.size
+	}
+	return ids, len(ids) == pageEvents
+}
+
+// Numbered is the outcome of NumberEvents.
+type Numbered struct {
+	After  int64   // the last id that had been given before
+	Events []Event // those that now follow it
+	More   bool    // some that were committed before the call may still have no id
+}
+
+// The first statement turns a counter that another relay has moved into an error, which ends the script.
+// Rows are named by their keys, so nothing waits for those of open transactions. INTERVAL gives a row's place
+// in the list.
+const numberScript = readCommitted + `
+UPDATE sqlbus_meta SET value = IF(value = %[1]d, %[2]d, NULL) WHERE name = 'last_event';
+INSERT INTO sqlbus_events (id, topic, time, payload)
+	SELECT %[1]d + INTERVAL(id, %[3]s), topic, time, payload FROM sqlbus_outbox FORCE INDEX (PRIMARY) WHERE id IN (%[3]s);
+DELETE sqlbus_outbox FROM sqlbus_outbox FORCE INDEX (PRIMARY) WHERE id IN (%[3]s);
+COMMIT;
+` + selectEvents + `sqlbus_events WHERE id > %[1]d AND id <= %[2]d ORDER BY id`
+
+// readCommitted begins a transaction that locks no gaps.
+const readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN;"
+
+// NumberEvents durably gives the next ids to a page of committed events. That takes one statement if there
+// are none, and otherwise one more round trip with one commit.
+func (s *Store) NumberEvents(ctx context.Context) (Numbered, error) {
+	// The counter comes as the size of the id 0, from the same snapshot as the rest.
+	heads, err := collect(ctx, s.db, (*eventHead).targets,
+		"SELECT 0, value FROM sqlbus_meta WHERE name = 'last_event' UNION ALL (SELECT id, size FROM sqlbus_outbox"+pageOrder+")")
+	if err != nil {
+		return Numbered{}, failed("look for events", err)
+	}
+	slices.SortFunc(heads, func(a, b eventHead) int { return int(a.id - b.id) })
+	if len(heads) == 0 || heads[0].id != 0 {
+		return Numbered{}, failed("read last_event in sqlbus_meta", sql.ErrNoRows)
+	}
+	n := Numbered{After: heads[0].size}
+	var ids []int64
+	if ids, n.More = page(heads[1:]); len(ids) == 0 {
+		return n, nil
+	}
+	err = s.onConnection(ctx, func(conn *sql.Conn) (err error) {
+		n.Events, err = collect(ctx, conn, eventTargets, fmt.Sprintf(numberScript, n.After, n.After+int64(len(ids)), idList(ids)))
+		return err
+	})
+	if hasCode(err, codeNullRefused) {
+		return Numbered{After: n.After, More: true}, nil
+	}
+	return n, failed("number events", err)
+}
+
+func idList(ids []int64) string {
+	texts := make([]string, len(ids))
+	for i, id := range ids {
+		texts[i] = strconv.FormatInt(id, 10)
+	}
+	return strings.Join(texts, ",")
+}
