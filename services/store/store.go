@@ -125,7 +125,7 @@ func (s *Store) prepare(ctx context.Context) error {
 		return fmt.Errorf("its tables have format %d and this program knows only up to %d: upgrade SQLbusRT",
 			version, formatVersion)
 	}
-	if _, err = s.db.ExecContext(ctx, strings.Join([]string{createOwnTables, createEvents}, ";")); err != nil {
+	if _, err = s.db.ExecContext(ctx, strings.Join([]string{createOwnTables, createRejected, createEvents}, ";")); err != nil {
 		return err
 	}
 	return s.prepareEmit(ctx)
