@@ -2,7 +2,7 @@
 //
 //	extent from the journal ─▶ read a batch ─▶ rows, gaps and position in one transaction ─▶ commit to the journal
 //
-// Each shard has a goroutine, and a few of them load at a time.
+// Each shard has a goroutine, and a few of them load at a time. What is committed also keeps package latest current.
 package insert
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/rt"
 	"github.com/sqlbusrt/sqlbusrt/services/catalog"
+	"github.com/sqlbusrt/sqlbusrt/services/latest"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
 	"github.com/sqlbusrt/sqlbusrt/services/shard"
@@ -32,6 +33,7 @@ type inserter struct {
 	store   *store.Store
 	folder  shard.Folder
 	types   catalog.Catalog
+	latest  *latest.Cache
 	batches chan *shard.Batch // one for each load that may run
 	journal atomic.Pointer[net.UnixConn]
 }
@@ -53,6 +55,10 @@ func Run(ctx context.Context, s *service.Service) (err error) {
 	}
 	defer in.store.Close()
 	if err := s.EnterRealTime(s.Config.RT.Insert); err != nil {
+		return err
+	}
+	in.latest = latest.New(in.store, newTypeIndex(in.folder, in.types).of)
+	if err := in.latest.Serve(ctx, s.Dir); err != nil {
 		return err
 	}
 	if err := s.Ready(); err != nil {

@@ -2,6 +2,7 @@ package insert
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"log/slog"
 	"slices"
@@ -19,6 +20,11 @@ const (
 	consumerName = "insert"
 	batchBytes   = 8 << 20
 
+	// A refused row costs a statement, so batches that may have some are short. They go on for a while after the
+	// last such row, since a long batch that meets one is rolled back.
+	siftedBytes = 256 << 10
+	siftFor     = 5 * time.Second
+
 	// A shard that is up to date commits at most this often, so that a trickle shares its transactions.
 	commitSpacing = 10 * time.Millisecond
 	retryIn       = 250 * time.Millisecond
@@ -32,6 +38,7 @@ type loader struct {
 	extended chan struct{}
 	last     atomic.Bool // no more extents will come
 	stored   link.Stored
+	refused  time.Time // when a row last was
 
 	// These are read again after any error, since the commit may have happened or the table have changed.
 	topic    string
@@ -105,23 +112,33 @@ func (l *loader) step(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if position != l.position { // by a commit that we have not seen succeed
+			l.latest.Forget(l.topic)
+		}
 		l.position, l.tables = position, map[uint64]*store.Table{}
 	}
 	end := l.end.Load()
 	if l.position >= end {
 		return nil
 	}
-	if err := l.folder.Read(l.id, l.position, end, batchBytes, batch); err != nil {
-		return err
+	if time.Since(l.refused) > siftFor {
+		if err := l.advance(ctx, batch, end, false); !errors.Is(err, store.ErrRefused) {
+			return err
+		}
+		l.refused = time.Now()
 	}
-	if err := l.commit(ctx, batch); err != nil {
-		return err
-	}
-	l.position = batch.Next
-	return nil
+	return l.advance(ctx, batch, end, true)
 }
 
-func (l *loader) commit(ctx context.Context, batch *shard.Batch) error {
+// advance stores one batch.
+func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64, sift bool) error {
+	limit := batchBytes
+	if sift {
+		limit = siftedBytes
+	}
+	if err := l.folder.Read(l.id, l.position, end, limit, batch); err != nil {
+		return err
+	}
 	streams, gaps, newest := l.survey(batch)
 	// Tables come first: changing one would wait for this very transaction.
 	for _, stream := range streams {
@@ -134,6 +151,7 @@ func (l *loader) commit(ctx context.Context, batch *shard.Batch) error {
 		return err
 	}
 	defer tx.Rollback()
+	tx.Sift = sift
 	for _, stream := range streams {
 		if err := tx.Load(l.tables[stream], samples(batch, stream)); err != nil {
 			return err
@@ -144,14 +162,24 @@ func (l *loader) commit(ctx context.Context, batch *shard.Batch) error {
 			return err
 		}
 	}
-	if err = tx.Commit(batch.Next); len(streams) > 0 {
+	if err = tx.Commit(batch.Next); errors.Is(err, store.ErrRefused) {
+		return err
+	}
+	if len(streams) > 0 {
 		// Even after an error, since the commit may have happened.
 		l.stored.Batches++
 	}
-	if err == nil {
-		l.stored.Newest = max(l.stored.Newest, newest)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, stream := range streams {
+		l.latest.Apply(l.topic, stream, rows(tx, samples(batch, stream)))
+	}
+	if sift && !tx.Clean() {
+		l.refused = time.Now()
+	}
+	l.position, l.stored.Newest = batch.Next, max(l.stored.Newest, newest)
+	return nil
 }
 
 // survey returns the streams that have samples in the batch, in the order of their first, its gaps, and its part
@@ -189,6 +217,7 @@ func (l *loader) prepareTable(ctx context.Context, id uint64) error {
 	if unknown != nil {
 		slog.Warn("storing samples undecoded", "topic", l.topic, "table", table.Name, "why", unknown)
 	}
+	l.latest.Expect(l.topic, id, table)
 	l.tables[id] = table
 	l.stored.Tables++
 	return nil
@@ -202,6 +231,17 @@ func samples(batch *shard.Batch, stream uint64) iter.Seq[*store.Sample] {
 				if s = (store.Sample{Writer: r.Writer, Seq: r.Seq, TimeNs: r.Time, RxNs: r.Arrived, Payload: r.Payload}); !yield(&s) {
 					return
 				}
+			}
+		}
+	}
+}
+
+// rows leaves out the samples that tx has not stored.
+func rows(tx *store.Batch, samples iter.Seq[*store.Sample]) iter.Seq[*store.Sample] {
+	return func(yield func(*store.Sample) bool) {
+		for s := range samples {
+			if !tx.Skipped(s) && !yield(s) {
+				return
 			}
 		}
 	}

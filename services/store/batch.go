@@ -2,17 +2,22 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 )
 
 // chunkSize is how much is encoded before the server gets to work on it.
 const chunkSize = 32 << 10
 
-// ErrMoved means that a batch did not start at the stored position, so that nothing of it was kept.
-var ErrMoved = errors.New("the stored position has moved")
+var (
+	// ErrMoved means that a batch did not start at the stored position, so that nothing of it was kept.
+	ErrMoved = errors.New("the stored position has moved")
+	// ErrRefused means that a table did not take some row as it is, so that nothing of the batch was kept.
+	// A batch with Sift set finds out which.
+	ErrRefused = errors.New("a row was refused")
+)
 
 // Position is how far a consumer has got in a shard of the journal.
 type Position struct {
@@ -21,14 +26,18 @@ type Position struct {
 }
 
 // Batch is a transaction that stores samples and gaps, and moves a position with them. After any error,
-// roll it back, read the position again and get the Tables afresh.
+// roll it back; after any but ErrRefused, also read the position again and get the Tables afresh.
 type Batch struct {
-	ctx       context.Context // a transaction is bound to the context that began it
-	store     *Store
-	tx        *sql.Tx
+	// Sift makes Load put the rows that a trigger or constraint refuses into sqlbus_rejected, and pass over
+	// those that are in the table already. Each such row costs a statement, so keep the batch short.
+	Sift bool
+
+	*transaction
 	from      Position
 	gaps      []Gap
 	undecoded []byte // rows for sqlbus_undecoded
+	rejected  []byte // rows for sqlbus_rejected
+	skipped   map[identity]bool
 }
 
 // Position returns the offset that the consumer last committed for the shard, or 0.
@@ -38,38 +47,53 @@ func (s *Store) Position(ctx context.Context, consumer, shard string) (offset in
 	return offset, failed("read the position", err)
 }
 
-// Begin starts a batch that continues from a position. It is rolled back if ctx ends first.
+// Begin starts a batch that continues from a position. Its methods fail once ctx has ended.
 func (s *Store) Begin(ctx context.Context, from Position) (*Batch, error) {
-	tx, err := s.db.BeginTx(ctx, nil)
+	tx, err := s.begin(ctx)
 	if err != nil {
 		return nil, failed("begin a batch", err)
 	}
-	return &Batch{ctx: ctx, store: s, tx: tx, from: from}, nil
+	return &Batch{transaction: tx, from: from}, nil
 }
 
 // Load stores samples in t. It uses each only during its yield. One that cannot be decoded is set aside
-// and counted as a gap; one whose time, writer and number are already in the table is skipped.
+// and counted as a gap. A few rows wait for Commit, which then has their error.
 func (b *Batch) Load(t *Table, samples iter.Seq[*Sample]) error {
 	err := t.refit()
-	if err == nil {
+	if err == nil && b.Sift {
+		err = b.sift(t, samples)
+	} else if err == nil {
 		err = b.send(t.target, b.encode(t, samples))
 	}
-	return failed("load table "+t.Name, err)
+	return b.failed("load table "+t.Name, err)
+}
+
+// failed marks an error that sifting might get past.
+func (b *Batch) failed(doing string, err error) error {
+	if !b.Sift && isRefusal(err) {
+		return fmt.Errorf("%s: %w: %w", doing, ErrRefused, translate(err))
+	}
+	return failed(doing, err)
+}
+
+// appendRow appends the row of a sample, or counts the sample as lost.
+func (b *Batch) appendRow(dst []byte, t *Table, sample *Sample) []byte {
+	start := len(dst)
+	dst, err := t.encoder.appendRow(dst, sample)
+	if err != nil {
+		b.setAside(t.topic, sample, err)
+	} else if !b.canSend(t.target, dst[start:]) {
+		b.lose(t.topic, sample, causeTooLarge)
+		return dst[:start]
+	}
+	return dst
 }
 
 func (b *Batch) encode(t *Table, samples iter.Seq[*Sample]) chunks {
 	return func(yield func([]byte) bool) {
-		chunk := make([]byte, 0, chunkSize+chunkSize/8)
+		var chunk []byte
 		for sample := range samples {
-			start := len(chunk)
-			var err error
-			if chunk, err = t.encoder.appendRow(chunk, sample); err != nil {
-				b.setAside(t.topic, sample, err)
-			} else if !b.canSend(t.target, chunk[start:]) {
-				chunk = chunk[:start]
-				b.lose(t.topic, sample, causeTooLarge)
-			}
-			if len(chunk) >= chunkSize {
+			if chunk = b.appendRow(chunk, t, sample); len(chunk) >= chunkSize {
 				if !yield(chunk) {
 					return
 				}
@@ -88,33 +112,42 @@ func (b *Batch) Commit(offset int64) error {
 	defer b.Rollback()
 	err := b.sendLosses()
 	if err == nil {
-		err = b.move(offset)
+		b.move(offset)
+		err = b.commit()
 	}
-	if err == nil {
-		err = b.tx.Commit()
+	if hasCode(err, codeOverflow) && strings.Contains(strings.ToUpper(err.Error()), "ROW_COUNT()") {
+		err = fmt.Errorf("%w from %d", ErrMoved, b.from.Offset)
 	}
-	return failed("commit a batch", err)
+	return b.failed("commit a batch", err)
 }
 
-func (b *Batch) move(offset int64) error {
-	statement := "UPDATE sqlbus_positions SET position = ? WHERE consumer = ? AND shard = ? AND position = ?"
-	args := []any{offset, b.from.Consumer, b.from.Shard, b.from.Offset}
+func (b *Batch) move(offset int64) {
+	consumer, shard := literal(b.from.Consumer), literal(b.from.Shard)
 	if b.from.Offset == 0 {
-		statement = "INSERT INTO sqlbus_positions VALUES (?, ?, 0) ON DUPLICATE KEY UPDATE position = position; " + statement
-		args = append([]any{b.from.Consumer, b.from.Shard}, args...)
+		b.queue("INSERT INTO sqlbus_positions VALUES (" + consumer + ", " + shard + ", 0) ON DUPLICATE KEY UPDATE position = position")
 	}
-	result, err := b.tx.ExecContext(b.ctx, statement, args...)
-	if err != nil {
-		return err
-	}
-	matched, err := result.RowsAffected()
-	if err == nil && matched != 1 {
-		return fmt.Errorf("%w from %d", ErrMoved, b.from.Offset)
-	}
-	return err
+	b.queue(fmt.Sprintf("UPDATE sqlbus_positions SET position = %d WHERE consumer = %s AND shard = %s AND position = %d",
+		offset, consumer, shard, b.from.Offset))
+	// COMMIT is in the same packet, so only an error can hold it back. This overflows unless the row was found.
+	b.queue("SET @sqlbus_moved = ~0 + (ROW_COUNT() <> 1)")
 }
 
-// Rollback drops the batch. After Commit it does nothing.
-func (b *Batch) Rollback() {
-	_ = b.tx.Rollback() // if it fails, the connection is gone and the server has rolled back
+// Skipped reports whether a sample that was given to Load did not become a row.
+func (b *Batch) Skipped(s *Sample) bool {
+	return len(b.skipped) > 0 && b.skipped[identity{s.Writer, s.Seq}]
+}
+
+// Clean reports whether every sample became a row.
+func (b *Batch) Clean() bool { return len(b.skipped) == 0 }
+
+type identity struct {
+	writer [16]byte
+	seq    int64
+}
+
+func (b *Batch) skip(s *Sample) {
+	if b.skipped == nil {
+		b.skipped = map[identity]bool{}
+	}
+	b.skipped[identity{s.Writer, s.Seq}] = true
 }

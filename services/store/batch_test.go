@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ func TestBatchThatIsSentAgainChangesNothing(t *testing.T) {
 		}{{5, 10, ErrMoved}, {0, 10, nil}, {0, 10, ErrMoved}, {10, 10, nil}, {10, 20, nil}, {10, 20, ErrMoved}} {
 			b, err := f.Begin(t.Context(), Position{"insert", "shard", step.from})
 			must(t, err)
+			b.Sift = true
 			must(t, errors.Join(b.Load(table, samples), b.Gap(Gap{Topic: "t", Cause: "overflow"})))
 			if err := b.Commit(step.to); !errors.Is(err, step.want) {
 				t.Errorf("from %d to %d: got %v, want %v", step.from, step.to, err, step.want)
@@ -27,9 +29,23 @@ func TestBatchThatIsSentAgainChangesNothing(t *testing.T) {
 	})
 }
 
+func TestSmallBatchIsHeldBackByAMovedPosition(t *testing.T) {
+	f := newFixture(t)
+	table := record(f, "t", one[int32]{1})
+	_, payloads := encode(t, one[int32]{2})
+	for _, from := range []Position{{"insert", "shard", 0}, {"insert", "shard", 7}, {"insert", "it's\\", 1}} {
+		b, err := f.Begin(t.Context(), from)
+		must(t, err)
+		if err := cmp.Or(b.Load(table, f.samples(payloads)), b.Commit(9)); !errors.Is(err, ErrMoved) {
+			t.Errorf("from %v: got %v", from, err)
+		}
+	}
+	f.expect("SELECT v, position FROM t, sqlbus_positions", "1|1")
+}
+
 func TestRollbackKeepsNothing(t *testing.T) {
 	f := newFixture(t)
-	layout, payloads := encode(t, one[int32]{1})
+	layout, payloads := encode(t, make([]one[int32], bulkRows)...)
 	table, b := f.table("t", layout), f.begin()
 	must(t, b.Load(table, f.samples(payloads)))
 	b.Rollback()
@@ -43,8 +59,8 @@ func TestValueThatTheServerWouldChangeFailsTheLoad(t *testing.T) {
 			f.run("ALTER TABLE t " + change)
 			_, payloads := encode(t, one[int32]{value})
 			b := f.begin()
-			if err := b.Load(table, f.samples(payloads)); err == nil {
-				t.Errorf("%d was taken after %s", value, change)
+			if err := cmp.Or(b.Load(table, f.samples(payloads)), b.Commit(2)); !errors.Is(err, ErrRefused) {
+				t.Errorf("%d after %s gave %v", value, change, err)
 			}
 			b.Rollback()
 		}
@@ -118,4 +134,25 @@ func BenchmarkLoad(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.N*len(readings))/ours.Seconds(), "rows/s")
 	b.ReportMetric(bare.Seconds()/ours.Seconds(), "of-bare")
+}
+
+// BenchmarkOneRow commits one row, by turns through a Batch and by a bare INSERT.
+func BenchmarkOneRow(b *testing.B) {
+	f := newFixture(b)
+	layout, payloads := encode(b, one[int32]{1})
+	table := f.table("t", layout)
+	f.run("CREATE TABLE bare (v INT)")
+	var ours, bare time.Duration
+	for offset := int64(0); b.Loop(); offset++ {
+		start := time.Now()
+		batch, err := f.Begin(b.Context(), Position{"insert", "shard", offset})
+		must(b, err)
+		must(b, cmp.Or(batch.Load(table, f.samples(payloads)), batch.Commit(offset+1)))
+		between := time.Now()
+		_, err = f.db.ExecContext(b.Context(), "INSERT INTO bare VALUES (1)")
+		must(b, err)
+		ours, bare = ours+between.Sub(start), bare+time.Since(between)
+	}
+	b.ReportMetric(float64(ours.Microseconds())/float64(b.N), "µs/batch")
+	b.ReportMetric(ours.Seconds()/bare.Seconds(), "x-bare")
 }

@@ -89,7 +89,7 @@ func (f *field) appendCell(dst []byte, v *cdr.Value) []byte {
 func (f *field) appendJSON(dst []byte, v *cdr.Value) []byte {
 	switch {
 	case f.form == formBlob, f.form >= formText && !utf8.Valid(v.Bytes):
-		return append(hex.AppendEncode(append(dst, `{"hex":"`...), v.Bytes), `"}`...)
+		return appendJSONBytes(dst, v.Bytes)
 	case f.form == formJSON:
 		return append(dst, v.Bytes...)
 	case f.form == formText:
@@ -103,6 +103,10 @@ func (f *field) appendJSON(dst []byte, v *cdr.Value) []byte {
 		return cdr.AppendJSONString(dst, label)
 	}
 	return f.appendNumber(dst, v)
+}
+
+func appendJSONBytes(dst, content []byte) []byte {
+	return append(hex.AppendEncode(append(dst, `{"hex":"`...), content), `"}`...)
 }
 
 func (f *field) appendNumber(dst []byte, v *cdr.Value) []byte {

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/sqlbusrt/sqlbusrt/services/store/tsv"
 )
@@ -52,6 +51,7 @@ func (b *Batch) Gap(g Gap) error {
 
 // lose counts one sample, in the same gap as its predecessor if that was the last to be lost.
 func (b *Batch) lose(topic string, s *Sample, cause string) {
+	b.skip(s)
 	if n := len(b.gaps); n > 0 {
 		if g := &b.gaps[n-1]; g.Topic == topic && g.Writer == s.Writer && g.Cause == cause && g.Last == s.Seq-1 {
 			g.Last = s.Seq
@@ -73,13 +73,11 @@ func (b *Batch) setAside(topic string, s *Sample, reason error) {
 }
 
 func (b *Batch) sendLosses() error {
-	if len(b.undecoded) > 0 {
-		if err := b.send(undecodedTarget, slices.Values([][]byte{b.undecoded})); err != nil {
-			return err
-		}
+	if err := b.sendAll(undecodedTarget, b.undecoded); err != nil {
+		return err
 	}
-	if len(b.gaps) == 0 {
-		return nil
+	if err := b.sendAll(rejectedTarget, b.rejected); err != nil {
+		return err
 	}
 	var rows []byte
 	var clock tsv.Clock
@@ -88,5 +86,5 @@ func (b *Batch) sendLosses() error {
 		rows = tsv.Int(tsv.Int(tsv.Int(rows, g.First), g.Last), g.Last-g.First+1)
 		rows = tsv.EndRow(clock.Time(tsv.Text(rows, g.Cause), g.TimeNs))
 	}
-	return b.send(gapsTarget, slices.Values([][]byte{rows}))
+	return b.sendAll(gapsTarget, rows)
 }

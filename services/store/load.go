@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"database/sql"
+	"database/sql/driver"
 	"fmt"
 	"io"
 	"iter"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -20,8 +21,10 @@ import (
 
 const (
 	insertSize = 512 << 10
+	// Below this size, an INSERT that travels with the COMMIT is quicker than a load and its round trips.
+	fewRows = 8 << 10
 	// outcomeQuery rides along with a load, since the driver drops its warnings. In MySQL, any SELECT clears them.
-	outcomeQuery = "; GET DIAGNOSTICS @stored = ROW_COUNT; SHOW WARNINGS; SELECT @stored, @@warning_count"
+	outcomeQuery = "; GET DIAGNOSTICS @stored = ROW_COUNT; SHOW WARNINGS LIMIT 1; SELECT @stored"
 )
 
 // streams numbers the loads, for the driver's process-wide register of readers.
@@ -30,31 +33,140 @@ var streams atomic.Int64
 // target is a table and a list of its columns, both as SQL.
 type target struct{ table, columns string }
 
-// chunks are runs of whole tsv rows, each valid until the next.
+// chunks are runs of whole tsv rows, each valid until the next. All but the last have at least chunkSize.
 type chunks = iter.Seq[[]byte]
 
-// send stores rows by LOAD DATA where the server allows it, and by INSERT elsewhere.
-func (b *Batch) send(to target, rows chunks) error {
-	if !b.store.noInfile.Load() {
-		err := b.loadData(to, rows)
+// transaction holds statements back until an answer is needed, so that a small one is a single round trip.
+// The server stops at the first of them that fails.
+type transaction struct {
+	ctx    context.Context // that of the caller who began it
+	store  *Store
+	conn   *sql.Conn // nil once it has ended
+	queued []byte
+}
+
+func (s *Store) begin(ctx context.Context) (*transaction, error) {
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tx := &transaction{ctx: ctx, store: s, conn: conn}
+	// At a higher level, what a trigger reads is locked with the gaps around it, and deadlocks with deletes.
+	tx.queue("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION")
+	return tx, nil
+}
+
+func (tx *transaction) queue(statement string) {
+	if len(tx.queued) > 0 {
+		tx.queued = append(tx.queued, ';')
+	}
+	tx.queued = append(tx.queued, statement...)
+}
+
+func (tx *transaction) flush() error {
+	if tx.conn == nil {
+		return sql.ErrTxDone
+	}
+	if len(tx.queued) == 0 {
+		return nil
+	}
+	_, err := tx.conn.ExecContext(tx.ctx, string(tx.queued))
+	tx.queued = tx.queued[:0]
+	return err
+}
+
+// exec runs what is queued, and then a statement.
+func (tx *transaction) exec(statement string) error {
+	tx.queue(statement)
+	return tx.flush()
+}
+
+func (tx *transaction) commit() error {
+	err := tx.exec("COMMIT")
+	if err == nil {
+		tx.release()
+	}
+	return err
+}
+
+// Rollback drops the transaction. After a commit it does nothing.
+func (tx *transaction) Rollback() {
+	if tx.conn == nil {
+		return
+	}
+	if tx.queued = nil; tx.exec("ROLLBACK") != nil {
+		// This closes the connection, upon which the server rolls back.
+		_ = tx.conn.Raw(func(any) error { return driver.ErrBadConn })
+	}
+	tx.release()
+}
+
+func (tx *transaction) release() {
+	_ = tx.conn.Close() // it fails only if it is closed already
+	tx.conn = nil
+}
+
+// literal quotes text for a statement.
+func literal(text string) string {
+	cell := tsv.Text([]byte{'\''}, text)
+	cell[len(cell)-1] = '\''
+	return string(cell)
+}
+
+func (tx *transaction) sendAll(to target, rows []byte) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return tx.send(to, slices.Values([][]byte{rows}))
+}
+
+// send stores rows by LOAD DATA where they are many and the server allows it, and by INSERT elsewhere.
+func (tx *transaction) send(to target, rows chunks) error {
+	next, stop := iter.Pull(rows)
+	defer stop()
+	first, _ := next()
+	if len(first) >= fewRows && !tx.store.noInfile.Load() {
+		err := tx.loadData(to, &chunkReader{next: next, rest: first, rows: countRows(first)})
 		if !hasCode(err, codeCommandNotAllowed, codeMySQLNoInfile, codeMariaDBNoInfile) {
 			return err
 		}
-		b.store.noInfile.Store(true) // the refusal came before any row was read
+		tx.store.noInfile.Store(true) // the refusal came before any row was read
 	}
-	return b.insert(to, rows)
+	for chunk, more := first, true; more; chunk, more = next() {
+		if err := tx.insert(to, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// loadData encodes each chunk while the server works on those in the socket's buffer.
-func (b *Batch) loadData(to target, rows chunks) error {
-	next, stop := iter.Pull(rows)
-	defer stop()
-	stream := &chunkReader{next: next}
+// loadData encodes each chunk while the server works on those in the socket's buffer. With LOCAL the server
+// turns errors into warnings, so it checks that each row was stored as it is.
+func (tx *transaction) loadData(to target, stream *chunkReader) error {
+	if err := tx.flush(); err != nil {
+		return err
+	}
 	name := "sqlbus" + strconv.FormatInt(streams.Add(1), 10)
 	mysql.RegisterReaderHandler(name, func() io.Reader { return stream })
 	defer mysql.DeregisterReaderHandler(name)
-	return b.write("LOAD DATA LOCAL INFILE 'Reader::"+name+"' IGNORE INTO TABLE "+to.table+
-		" CHARACTER SET binary ("+to.columns+")", &stream.rows)
+	rows, err := tx.conn.QueryContext(tx.ctx, "LOAD DATA LOCAL INFILE 'Reader::"+name+"' IGNORE INTO TABLE "+to.table+
+		" CHARACTER SET binary ("+to.columns+")"+outcomeQuery)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	if rows.Next() {
+		var warning Error
+		return cmp.Or(rows.Scan(new(string), &warning.Code, &warning.Message), error(&warning))
+	}
+	if !rows.NextResultSet() || !rows.Next() {
+		return cmp.Or(rows.Err(), io.ErrUnexpectedEOF)
+	}
+	var stored int64
+	if err := rows.Scan(&stored); err != nil || stored == stream.rows {
+		return err
+	}
+	return &Error{Message: fmt.Sprintf("the server stored %d of %d rows", stored, stream.rows)}
 }
 
 type chunkReader struct {
@@ -69,81 +181,52 @@ func (r *chunkReader) Read(p []byte) (int, error) {
 		if r.rest, more = r.next(); !more {
 			return 0, io.EOF
 		}
-		r.rows += int64(bytes.Count(r.rest, []byte{'\n'}))
+		r.rows += countRows(r.rest)
 	}
 	n := copy(p, r.rest)
 	r.rest = r.rest[n:]
 	return n, nil
 }
 
+func countRows(chunk []byte) int64 { return int64(bytes.Count(chunk, []byte{'\n'})) }
+
 func (to target) insertHead() string {
-	return "INSERT IGNORE INTO " + to.table + " (" + to.columns + ") VALUES "
+	return "INSERT INTO " + to.table + " (" + to.columns + ") VALUES "
 }
 
-func (b *Batch) insert(to target, rows chunks) error {
-	head, limit := to.insertHead(), min(insertSize, b.store.packetSize/2)
-	var list, values []byte
-	var count int64
-	flush := func() error {
-		if count == 0 {
-			return nil
-		}
-		err := b.write(head+string(list[1:]), &count)
-		list, count = list[:0], 0
-		return err
-	}
-	for chunk := range rows {
-		for row := range bytes.Lines(chunk) {
-			values = tsv.Values(values[:0], row)
-			if len(list)+len(values) > limit {
-				if err := flush(); err != nil {
-					return err
-				}
+// insert queues rows, and sends the queue whenever it is long enough.
+func (tx *transaction) insert(to target, rows []byte) error {
+	limit, open := min(insertSize, tx.store.packetSize/2), false
+	var values []byte
+	for row := range bytes.Lines(rows) {
+		if values = tsv.Values(values[:0], row); len(tx.queued)+len(values) > limit {
+			if err := tx.flush(); err != nil {
+				return err
 			}
-			list = append(append(list, ','), values...)
-			count++
+			open = false
 		}
-	}
-	return flush()
-}
-
-// canSend reports whether a row can reach the server: an INSERT, unlike a load, has to fit one packet.
-func (b *Batch) canSend(to target, row []byte) bool {
-	if len(row) < chunkSize || !b.store.noInfile.Load() {
-		return true
-	}
-	const framing = 16
-	return len(to.insertHead())+len(tsv.Values(nil, row))+len(outcomeQuery)+framing <= b.store.packetSize
-}
-
-// write runs a statement that sends *sent rows. With IGNORE or LOCAL the server turns errors into warnings,
-// so it checks that each row was either stored as it is or was there already.
-func (b *Batch) write(statement string, sent *int64) error {
-	rows, err := b.tx.QueryContext(b.ctx, statement+outcomeQuery)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var warning Error
-		if err := rows.Scan(new(string), &warning.Code, &warning.Message); err != nil {
-			return err
+		if open {
+			tx.queued = append(tx.queued, ',')
+		} else {
+			tx.queue(to.insertHead())
 		}
-		if warning.Code != codeDuplicateKey || !strings.HasSuffix(warning.Message, "PRIMARY'") {
-			return &warning
-		}
+		tx.queued, open = append(tx.queued, values...), true
 	}
-	if !rows.NextResultSet() || !rows.Next() {
-		return cmp.Or(rows.Err(), io.ErrUnexpectedEOF)
-	}
-	var stored, repeats int64
-	if err := rows.Scan(&stored, &repeats); err != nil {
-		return err
-	}
-	if stored+repeats != *sent {
-		return fmt.Errorf("the server stored %d of %d rows, with %d warnings", stored, *sent, repeats)
+	if len(tx.queued) > limit {
+		return tx.flush()
 	}
 	return nil
+}
+
+// canSend reports whether a row can reach the server.
+func (tx *transaction) canSend(to target, row []byte) bool {
+	return !tx.store.noInfile.Load() || tx.canInsert(to, row)
+}
+
+// canInsert reports whether an INSERT of a row fits one packet, as a load need not.
+func (tx *transaction) canInsert(to target, row []byte) bool {
+	const framing = 16
+	return len(row) < chunkSize || len(to.insertHead())+len(tsv.Values(nil, row))+framing <= tx.store.packetSize
 }
 
 // BareLoad is the baseline for benchmarks. It encodes all the samples first, then stores them in t and
@@ -163,7 +246,7 @@ func (s *Store) BareLoad(ctx context.Context, t *Table, samples iter.Seq[*Sample
 	}
 	start := time.Now()
 	if err = b.send(t.target, slices.Values(rows)); err == nil {
-		err = b.tx.Commit()
+		err = b.commit()
 	}
 	return time.Since(start), failed("load table "+t.Name, err)
 }

@@ -22,6 +22,7 @@ type Table struct {
 
 	// These follow from the shape's columns.
 	fitted  []schema.Column
+	places  []schema.Place
 	target  target
 	encoder *encoder
 }
@@ -65,7 +66,7 @@ func (s *Store) place(ctx context.Context, t *Table) error {
 		if existing[i], err = s.columnsOf(ctx, name); err != nil {
 			return err
 		}
-		if plan, err := schema.Fit(existing[i], t.fields); err == nil && existing[i] != nil && !plan.Changes() {
+		if asItIs(existing[i], t.fields) != nil {
 			t.Name = name
 			return nil
 		}
@@ -122,12 +123,24 @@ func (t *Table) refit() error {
 	if t.encoder != nil && slices.Equal(t.fitted, t.shape.columns) {
 		return nil
 	}
-	plan, err := schema.Fit(t.shape.columns, t.fields)
-	if err != nil || plan.Changes() {
-		return fmt.Errorf("table %s has been changed by somebody else", t.Name)
+	plan := asItIs(t.shape.columns, t.fields)
+	if plan == nil {
+		return t.changed()
 	}
-	t.fitted = t.shape.columns
+	t.fitted, t.places = t.shape.columns, plan.Places
 	t.target = target{table: schema.Quote(t.Name), columns: plan.ColumnList()}
 	t.encoder = newEncoder(t.layout, plan)
+	return nil
+}
+
+func (t *Table) changed() error {
+	return fmt.Errorf("table %s has been changed by somebody else", t.Name)
+}
+
+// asItIs returns how a table takes the fields, or nil if it would have to be made or changed for that.
+func asItIs(columns []schema.Column, fields []schema.Field) *schema.Plan {
+	if plan, err := schema.Fit(columns, fields); err == nil && columns != nil && !plan.Changes() {
+		return plan
+	}
 	return nil
 }

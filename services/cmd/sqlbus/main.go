@@ -12,7 +12,7 @@ func main() {
 	root.AddCommand(
 		upCommand(flags), serveCommand(flags), statusCommand(flags), keyCommand(flags),
 		pubCommand(flags), subCommand(flags), topicsCommand(flags),
-		queryCommand(flags), sqlCommand(flags),
+		queryCommand(flags), sqlCommand(flags), rejectedCommand(flags),
 		doctorCommand(flags), tuneCommand(flags),
 		flashCommand(),
 		bootCommand(), updateCommand(flags), machineCommand(),

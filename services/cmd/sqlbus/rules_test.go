@@ -130,15 +130,19 @@ func TestLosslessTopicWaitsForAStalledJournal(t *testing.T) {
 	c.expectAccounted("")
 }
 
-func TestRowsThatTheTableRefusesWaitInTheJournal(t *testing.T) {
+// A trigger's error that asks for patience, as a full disk does, stands for a table that cannot be written.
+const diskIsFull = " FOR EACH ROW SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 1021"
+
+func TestRowsOfATableThatCannotBeWrittenWaitInTheJournal(t *testing.T) {
 	rig := rigtest.New(t)
 	rig.Up("")
 	rig.Pipe(numberedRows(2), "sqlbus", "pub", "t")
-	rig.Run("sqlbus", "sql", "CREATE TRIGGER refuse BEFORE INSERT ON t FOR EACH ROW SIGNAL SQLSTATE '45000'")
+	rig.Run("sqlbus", "sql", "CREATE TRIGGER refuse BEFORE INSERT ON t"+diskIsFull)
 	rig.Refuses([]string{"sqlbus", "pub", "t", rig.File("t.csv", numberedRows(3))}, "refuses", "3 rows were recorded")
 	rig.Refuses([]string{"sqlbus", "status"}, `cannot store "t"`)
 	rig.Run("sqlbus", "sql", "DROP TRIGGER refuse")
 	rig.Eventually("the rows", func() bool { return rig.Query("SELECT count(*) FROM t") == "5" })
+	rig.Expect("SELECT count(*) FROM sqlbus_rejected", "0")
 }
 
 func TestFullJournalCountsItsLossAndKeepsTheRingAcrossAStop(t *testing.T) {
@@ -148,7 +152,7 @@ func TestFullJournalCountsItsLossAndKeepsTheRingAcrossAStop(t *testing.T) {
 	c := newCounter(rig)
 	c.write(1, 0)
 	rig.Must(c.FlushVisible(t.Context()))
-	rig.Run("sqlbus", "sql", "CREATE TRIGGER refuse BEFORE INSERT ON counted FOR EACH ROW SIGNAL SQLSTATE '45000'")
+	rig.Run("sqlbus", "sql", "CREATE TRIGGER refuse BEFORE INSERT ON counted"+diskIsFull)
 	for range 40 {
 		c.write(100, 1000)
 		time.Sleep(5 * time.Millisecond)

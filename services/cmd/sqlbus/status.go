@@ -53,6 +53,9 @@ func statusCommand(flags *cli.Flags) *cobra.Command {
 		if !slices.Contains(lists, "services") {
 			err = errors.Join(err, s.printTopics(w, *format))
 		}
+		for _, notice := range s.notices {
+			fmt.Fprintln(c.ErrOrStderr(), notice)
+		}
 		return errors.Join(err, s.fault())
 	}
 	return c
@@ -64,7 +67,9 @@ type status struct {
 	journal  journal.Report
 	losses   []store.Loss
 	tables   []store.TopicTable
+	rejected map[string]int64 // by topic
 	problems []string
+	notices  []string // what needs the operator although the recorder works
 }
 
 func (s *status) fault() error {
@@ -134,7 +139,29 @@ func (s *status) readDatabase(ctx context.Context, config *configs.Config) error
 	if s.tables, err = db.Topics(ctx); err == nil {
 		s.losses, err = db.Losses(ctx)
 	}
+	if err == nil {
+		s.readRejected(ctx, db)
+	}
 	return err
+}
+
+// readRejected finds no fault: the rows are safe, and a trigger that refuses some may be doing its job.
+func (s *status) readRejected(ctx context.Context, db *store.Store) {
+	counts, err := db.RejectedCounts(ctx)
+	if err != nil {
+		s.notices = append(s.notices, err.Error())
+		return
+	}
+	s.rejected = map[string]int64{}
+	for _, t := range s.tables {
+		s.rejected[t.Topic] += counts[t.Table]
+	}
+	for _, topic := range slices.Sorted(maps.Keys(s.rejected)) {
+		if count := s.rejected[topic]; count > 0 {
+			s.notices = append(s.notices, fmt.Sprintf("a trigger or constraint has refused %s of %q: `sqlbus rejected` says why, "+
+				"and `sqlbus rejected retry` stores what is accepted once that is mended", countedRows(count), topic))
+		}
+	}
 }
 
 func (s *status) printServices(w io.Writer, format render.Format) error {
@@ -172,10 +199,14 @@ func (s *status) printTopics(w io.Writer, format render.Format) error {
 		lost[loss.Topic] += loss.Count
 		causes[loss.Topic] = append(causes[loss.Topic], fmt.Sprintf("%s:%d", loss.Cause, loss.Count))
 	}
-	out := newListing(w, format, "topic", "table", "#received", "#lag_bytes", "#lost", "causes")
+	out := newListing(w, format, "topic", "table", "#received", "#lag_bytes", "#lost", "causes", "#rejected")
 	for _, topic := range slices.Sorted(maps.Keys(s.journal.Topics)) {
 		report := s.journal.Topics[topic]
-		out.row(topic, strings.Join(tables[topic], " "), report.Samples, report.Backlog, lost[topic], strings.Join(causes[topic], " "))
+		var rejected any = ""
+		if s.rejected != nil {
+			rejected = s.rejected[topic]
+		}
+		out.row(topic, strings.Join(tables[topic], " "), report.Samples, report.Backlog, lost[topic], strings.Join(causes[topic], " "), rejected)
 	}
 	return out.close()
 }
