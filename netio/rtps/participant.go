@@ -12,6 +12,8 @@ import (
 const (
 	maxPeers      = 4096
 	probesPerTurn = 8
+	// After the start, a turn's announcements trickle out this far apart: sent together they would stall a writer.
+	trickleEvery = 5 * time.Millisecond
 
 	firstAnnouncementDelay = 100 * time.Millisecond // it doubles up to a quarter of the lease
 
@@ -62,9 +64,11 @@ type Participant struct {
 
 	announcement, loopbackAnnouncement []byte
 
-	timer timer
-	delay Time
-	turn  int
+	timer, trickle timer
+	delay          Time
+	turn           int
+	untold         []netip.AddrPort
+	perDrop        int
 }
 
 // NewParticipant adds discovery to an engine, and announces it.
@@ -73,7 +77,7 @@ func NewParticipant(engine *Engine, config Config) *Participant {
 	p.directory = newDirectory(engine)
 	p.announcement = p.describe(config.Addr.Addr()).Marshal()
 	p.loopbackAnnouncement = p.describe(loopback).Marshal()
-	p.timer = newTimer(p.onTimer)
+	p.timer, p.trickle = newTimer(p.onTimer), newTimer(p.onTrickle)
 	engine.announce = p.onAnnouncement
 	p.addPeer(p.describe(loopback), loopback)
 	p.onTimer()
@@ -113,6 +117,7 @@ func (p *Participant) Settled() bool {
 // Leave tells everyone that the participant has gone.
 func (p *Participant) Leave() {
 	p.timer.stop()
+	p.trickle.stop()
 	p.AnnounceDeparture(p.Prefix())
 }
 
@@ -122,29 +127,32 @@ func (p *Participant) AnnounceDeparture(prefix wire.Prefix) {
 	own := out.source
 	out.seal()
 	out.source = prefix
-	p.everywhere(p.config.Probe, func(to *destination) {
-		out.room(to, wire.TimestampSize+wire.GoneSize)
+	for _, addr := range p.everywhere(nil, p.config.Probe) {
+		out.room(&destination{addr: addr}, wire.TimestampSize+wire.GoneSize)
 		key := wire.GUID{Prefix: prefix, Entity: wire.ParticipantEntity}.Bytes()
 		out.buf = wire.AppendGone(wire.AppendTimestamp(out.buf, p.config.WallClock()), announcementRoute, 2, key)
-	})
+	}
 	out.seal()
 	out.source = own
 }
 
-// everywhere visits each known peer, and then each other place where one might be.
-func (p *Participant) everywhere(probes []netip.AddrPort, visit func(*destination)) {
+// everywhere appends the address of each known peer, and then of each other place where one might be.
+func (p *Participant) everywhere(list, probes []netip.AddrPort) []netip.AddrPort {
 	known := map[netip.AddrPort]bool{}
 	for _, peer := range p.peers {
 		known[peer.to.addr] = true
 		if peer.Prefix != p.Prefix() {
-			visit(&destination{addr: peer.to.addr})
+			list = append(list, peer.to.addr)
 		}
 	}
-	for _, addr := range slices.Concat(p.config.Seek, probes) {
-		if !known[addr] {
-			visit(&destination{addr: addr})
+	for _, places := range [][]netip.AddrPort{p.config.Seek, probes} {
+		for _, addr := range places {
+			if !known[addr] {
+				list = append(list, addr)
+			}
 		}
 	}
+	return list
 }
 
 func (p *Participant) announceTo(to *destination) {
@@ -162,7 +170,12 @@ func (p *Participant) onTimer() {
 		probes = probes[p.turn*probesPerTurn%len(probes):]
 		probes = probes[:min(len(probes), probesPerTurn)]
 	}
-	p.everywhere(probes, p.announceTo)
+	p.announceNext(len(p.untold))
+	p.untold = p.everywhere(p.untold, probes)
+	if p.perDrop = len(p.untold); p.turn > 2 {
+		p.perDrop = 1 + len(p.untold)/int(1+p.delay/2/trickleEvery)
+	}
+	p.onTrickle()
 	for _, peer := range p.peers {
 		if p.now-peer.heardAt > peer.Lease && peer.Prefix != p.Prefix() {
 			p.removePeer(peer)
@@ -170,6 +183,20 @@ func (p *Participant) onTimer() {
 	}
 	p.arm(&p.timer, p.delay)
 	p.delay = min(2*p.delay, p.config.Lease/4, maxRetry)
+}
+
+func (p *Participant) onTrickle() {
+	if p.announceNext(p.perDrop); len(p.untold) > 0 {
+		p.arm(&p.trickle, trickleEvery)
+	}
+}
+
+func (p *Participant) announceNext(count int) {
+	count = min(count, len(p.untold))
+	for _, addr := range p.untold[:count] {
+		p.announceTo(&destination{addr: addr})
+	}
+	p.untold = slices.Delete(p.untold, 0, count)
 }
 
 func (p *Participant) onAnnouncement(source netip.Addr, d *wire.Data) {
