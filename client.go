@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
@@ -43,17 +44,18 @@ type client struct {
 	requests *bus.Writer
 	lastID   uint64
 	payload  []byte
+	met      atomic.Bool // a service has been looked for before
 
 	// The rest is guarded by the bus's lock.
 	channel  *sqlwire.Channel    // nil before the first query
 	services map[string]*service // by instance
 	offers   int                 // how many have come
 	settled  int                 // how many had come when all services were last given time to answer
-	pending  map[uint64]*Rows
+	pending  map[uint64]*call
 }
 
 func newClient(node, keyFile string) *client {
-	return &client{node: node, keyFile: keyFile, services: map[string]*service{}, pending: map[uint64]*Rows{}}
+	return &client{node: node, keyFile: keyFile, services: map[string]*service{}, pending: map[uint64]*call{}}
 }
 
 func (c *client) id() string { return c.bus.Prefix().String() }
@@ -92,9 +94,9 @@ func (c *client) onRemote(remote *rtps.Remote, present bool) {
 	// A restarted service replaces its former self, whose lease may not have run out yet.
 	if old := c.services[offer.Instance]; old != nil && (present || old.writer == remote.GUID) {
 		delete(c.services, offer.Instance)
-		for _, rows := range c.pending {
-			if rows.service == old {
-				rows.end(fmt.Errorf("%w: that of %s went away before it had answered", ErrNoService, old.Node))
+		for _, call := range c.pending {
+			if call.service == old {
+				call.end(fmt.Errorf("%w: that of %s went away before it had answered", ErrNoService, old.Node))
 			}
 		}
 	}
@@ -108,8 +110,8 @@ func (c *client) onReply(received *bus.Received) {
 	for _, s := range c.services {
 		var reply sqlwire.Reply
 		if s.writer == received.Meta.Writer.GUID && s.session.DecodeReply(received.Payload, &reply) == nil {
-			if rows := c.pending[reply.ID]; rows != nil && rows.service == s {
-				rows.add(&reply)
+			if call := c.pending[reply.ID]; call != nil && call.service == s {
+				call.add(&reply)
 			}
 		}
 	}
@@ -176,34 +178,35 @@ func nodeNames(services []*service) string {
 	return strings.Join(names, ", ")
 }
 
-// start sends a new query.
-func (c *client) start(ctx context.Context, request *sqlwire.Request) (*Rows, error) {
+// find returns the service to ask.
+func (c *client) find(ctx context.Context) (*service, error) {
 	c.sending.Lock()
 	err := c.open()
 	c.sending.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	s, err := c.choose(ctx)
-	if err != nil {
-		return nil, err
-	}
+	defer c.met.Store(true)
+	return c.choose(ctx)
+}
+
+// start sends a new request.
+func (c *client) start(ctx context.Context, s *service, request *sqlwire.Request) (*call, error) {
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	c.lastID++
 	request.ID = c.lastID
-	rows := &Rows{ctx: ctx, client: c, service: s, id: request.ID, credit: request.Credit}
+	call := &call{client: c, service: s, id: request.ID, credit: request.Credit, standing: request.Timing.Standing()}
 	c.bus.Do(func(*rtps.Participant) {
-		if c.pending[rows.id] = rows; c.services[s.Instance] != s {
-			rows.end(fmt.Errorf("%w: that of %s has just gone away", ErrNoService, s.Node))
+		if c.pending[call.id] = call; c.services[s.Instance] != s {
+			call.end(fmt.Errorf("%w: that of %s has just gone away", ErrNoService, s.Node))
 		}
 	})
 	if err := c.write(ctx, s, request); err != nil {
-		c.bus.Do(func(*rtps.Participant) { rows.end(err) })
+		c.bus.Do(func(*rtps.Participant) { call.end(err) })
 		return nil, err
 	}
-	rows.unwatch = context.AfterFunc(ctx, func() { rows.abandon(context.Cause(ctx)) })
-	return rows, nil
+	return call, nil
 }
 
 // steer changes the credit of a running query, or cancels it.

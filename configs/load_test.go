@@ -62,7 +62,7 @@ func TestDefaults(t *testing.T) {
 		Ingest:   Ingest{Port: "auto", Ring: 64 << 20},
 		Journal:  Journal{MaxSize: 4 << 30},
 		Record:   Record{Lossless: []string{}, IDL: []string{}},
-		Query:    Query{Connections: 16, Memory: 256 << 20, MinMemory: 1 << 20, MaxMemory: 64 << 20, Without: []string{}},
+		Query:    Query{Connections: 16, Memory: 256 << 20, MinMemory: 4 << 20, MaxMemory: 64 << 20, Without: []string{}},
 	})
 	if made, _ := os.ReadDir(home); len(made) > 0 {
 		t.Errorf("Load created %v", made)

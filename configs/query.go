@@ -28,7 +28,7 @@ var mechanisms = []string{
 
 const (
 	mostConnections = 256
-	leastMemory     = 256 << 10
+	leastMemory     = 2 * mebibyte // an eighth of it is the least sort buffer that servers come with
 )
 
 // QueryName matches what can name a declared query, and is never SQL.

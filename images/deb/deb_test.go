@@ -76,7 +76,7 @@ func (m *machine) expectAccess() {
 		"-r site.key":                   service.StopOrder,
 		"-w site.key":                   nil,
 		"-w .":                          nil,
-		"-w run/database/mariadbd.sock": {service.Worker, service.Insert, service.Database},
+		"-w run/database/mariadbd.sock": {service.Query, service.Worker, service.Insert, service.Database},
 		"-r journal/format":             {service.Discover, service.Journal, service.Insert},
 		"-r mariadb/data":               {service.Database},
 		"-r secrets/query-password":     {service.Worker},

@@ -7,6 +7,7 @@ package sqlwire
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
@@ -24,19 +25,35 @@ type Request struct {
 	Node       string // may be empty when there is only one
 	SQL        string
 	Parameters []Parameter
-	Credit     uint32 // how many chunks may be sent in all; 0 is no limit
+	Credit     uint64 // how many chunks may be sent in all; 0 is no limit
 	Cancel     bool
+	Kind       string // empty for SQL
+	Timing     Timing
 }
 
-// Reply is one chunk of an answer.
+// The kinds of request that have a topic in place of SQL.
+const (
+	Latest = "latest" // the parameters are the key
+	Events = "events" // the parameter is the id to go on after, or -1
+)
+
+// Alarms is the topic of the events that tell of a hard query's missed deadline.
+const Alarms = "sqlbus/alarms"
+
+// Reply is one chunk of an answer. For a standing query the first has only Publication, and each later one is a
+// whole result or its failure.
 type Reply struct {
 	ID      uint64
-	Chunk   uint32 // counted from 0
+	Chunk   uint64 // counted from 0
 	Last    bool
-	Code    uint16 // the database's error number
-	Error   string
+	Failure Failure  // if it has a message
 	Columns []Column // in the first chunk
-	Rows    []byte   // whole rows; see AppendCell
+	Rows    []byte   // see AppendCell; a row may go on in the next chunk
+
+	Freshness   Freshness // in the first chunk
+	Publication uint64
+	Number      int64         // of a publication's result; in the first chunk of events, the id that they follow
+	Late        time.Duration // of a publication's result
 }
 
 // Column describes a column of an answer.

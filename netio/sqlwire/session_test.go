@@ -49,10 +49,10 @@ func TestRowsRoundTripAndNullIsNotEmpty(t *testing.T) {
 			rows = AppendCell(rows, c)
 		}
 		got := make([][]byte, len(row))
-		if rest, err := NextRow(rows, got); err != nil || len(rest) != 0 || !reflect.DeepEqual(got, row) {
-			t.Fatalf("got %q, %v", got, err)
+		if rest, whole := NextRow(rows, got); !whole || len(rest) != 0 || !reflect.DeepEqual(got, row) {
+			t.Fatalf("got %q, %v", got, whole)
 		}
-		if _, err := NextRow(rows[:len(rows)-1], got); err == nil {
+		if _, whole := NextRow(rows[:len(rows)-1], got); whole {
 			t.Fatal("a cut row was accepted")
 		}
 	})

@@ -3,7 +3,6 @@ package sqlwire
 import (
 	"database/sql/driver"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -72,16 +71,16 @@ func AppendCell(rows, cell []byte) []byte {
 	return append(binary.AppendUvarint(rows, uint64(len(cell))+1), cell...)
 }
 
-// NextRow fills cells from the start of rows, and returns the rest.
-func NextRow(rows []byte, cells [][]byte) ([]byte, error) {
+// NextRow fills cells from the start of rows, and returns the rest. It reports false if rows ends within the row.
+func NextRow(rows []byte, cells [][]byte) (rest []byte, whole bool) {
 	for i := range cells {
 		length, n := binary.Uvarint(rows)
 		if n <= 0 || length > uint64(len(rows)-n)+1 {
-			return nil, errors.New("a row of the answer is cut short")
+			return nil, false
 		}
 		if rows, cells[i] = rows[n:], nil; length > 0 {
 			cells[i], rows = rows[:length-1:length-1], rows[length-1:]
 		}
 	}
-	return rows, nil
+	return rows, true
 }

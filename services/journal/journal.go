@@ -16,6 +16,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/rt"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
+	"github.com/sqlbusrt/sqlbusrt/services/progress"
 	"github.com/sqlbusrt/sqlbusrt/services/record"
 	"github.com/sqlbusrt/sqlbusrt/services/shard"
 )
@@ -45,13 +46,13 @@ type journal struct {
 
 	marks     []link.Mark                // waiting to go to ingest
 	extended  func(id uint64, end int64) // tells insert
-	news      *newsroom
+	news      *progress.Newsroom
 	recovered bool // what waits now has been made durable by this process
 }
 
 func openJournal(folder shard.Folder, maxSize int64) (*journal, error) {
 	j := &journal{
-		folder: folder, maxSize: maxSize, extended: func(uint64, int64) {}, news: newNewsroom(),
+		folder: folder, maxSize: maxSize, extended: func(uint64, int64) {}, news: progress.NewNewsroom(),
 		byName: map[string]*topic{}, byShard: map[uint64]*topic{}, byStream: map[uint64]*topic{},
 	}
 	shards, err := folder.Shards()
@@ -91,12 +92,12 @@ func (j *journal) change(t *topic, step func() error) error {
 }
 
 func (j *journal) announce(t *topic) {
-	since := link.LongAgo
+	since := progress.LongAgo
 	if j.recovered {
 		since = rt.Now()
 	}
-	behind := t.waiting.update(max(t.committed, t.file.Start()), t.file.End(), since)
-	j.news.announce(t.info.Topic, link.TopicProgress{Behind: behind, Stored: t.stored})
+	behind := t.waiting.Update(max(t.committed, t.file.Start()), t.file.End(), since)
+	j.news.Announce(t.info.Topic, progress.Topic{Behind: behind, Stored: t.stored})
 }
 
 func (j *journal) reopen(t *topic) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/rt"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
+	"github.com/sqlbusrt/sqlbusrt/services/progress"
 	"github.com/sqlbusrt/sqlbusrt/services/record"
 	"github.com/sqlbusrt/sqlbusrt/services/ring"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
@@ -68,11 +69,11 @@ func Run(ctx context.Context, s *service.Service) error {
 		return err
 	}
 	defer reports.Close()
-	progress, err := s.Dir.Listen("unix", link.Progresses)
+	listeners, err := s.Dir.Listen("unix", progress.Socket)
 	if err != nil {
 		return err
 	}
-	defer progress.Close()
+	defer listeners.Close()
 	if err := s.EnterRealTime(s.Config.RT.Journal); err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func Run(ctx context.Context, s *service.Service) error {
 	})
 	go link.Serve(extents, srv.serveConsumer)
 	go link.Serve(reports, srv.serveReport)
-	go link.Serve(progress, j.news.serve)
+	go link.Serve(listeners, j.news.Serve)
 	if err := s.Ready(); err != nil {
 		return err
 	}

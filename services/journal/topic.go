@@ -9,6 +9,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
+	"github.com/sqlbusrt/sqlbusrt/services/progress"
 	"github.com/sqlbusrt/sqlbusrt/services/record"
 	"github.com/sqlbusrt/sqlbusrt/services/shard"
 )
@@ -42,7 +43,7 @@ type topic struct {
 	committed      int64
 	waitingSince   time.Time // for insert to take some of the backlog
 	stuck, refused bool
-	waiting        backlog
+	waiting        progress.Backlog
 	stored         link.Stored
 	added          int64 // by the commit under way
 	samples        int64 // since the service started

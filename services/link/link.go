@@ -73,6 +73,14 @@ type Commit struct {
 	Stored
 }
 
+// Stored is what insert has done for a topic since it started.
+type Stored struct {
+	Batches int64 `json:",omitempty"` // that had samples
+	Tables  int64 `json:",omitempty"` // that it has looked up, made or changed
+	// Newest is the latest source time, or the arrival where that was earlier, in nanoseconds since 1970.
+	Newest int64 `json:",omitempty"`
+}
+
 // Timing is how a sample reached ingest, in nanoseconds since 1970.
 type Timing struct {
 	Seq                  wire.Seq

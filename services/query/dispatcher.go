@@ -1,10 +1,11 @@
 // Package query answers SQL over the bus.
 //
-//	request ─▶ dispatcher: check the seal ─▶ worker: check the SQL, read, encode, seal
-//	reply   ◀─ dispatcher: publish        ◀─┘
+//	request ─▶ session ─▶ call ─┬─▶ run ─▶ pool ─▶ the database, or the worker ─▶ chunks ─▶ seal ─▶ reply
+//	                            ├─▶ publication ─▶ run, each period or commit ─▶ one result for all its clients
+//	                            └─▶ view, latest sample or events
 //
-// The dispatcher runs under real-time scheduling, so it handles one bounded message at a time and leaves the
-// rows to the worker, which is another process.
+// It runs under real-time scheduling, so it does bounded work for each event. It reads only answers that are known to
+// be small, which spares those two wake-ups of another process, and leaves the rest to the worker.
 package query
 
 import (
@@ -17,6 +18,9 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
 	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
+	"github.com/sqlbusrt/sqlbusrt/rt"
+	"github.com/sqlbusrt/sqlbusrt/services/link"
+	"github.com/sqlbusrt/sqlbusrt/services/query/control"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
 )
 
@@ -34,8 +38,8 @@ type sessionID struct {
 // dispatcher keeps a session for each client that it can see. Its maps are guarded by the bus's lock.
 type dispatcher struct {
 	ctx      context.Context
-	service  *service.Service
 	bus      *bus.Bus
+	engine   *engine
 	offer    sqlwire.Offer
 	channels []sqlwire.Channel
 
@@ -50,16 +54,23 @@ func Run(ctx context.Context, s *service.Service) (err error) {
 		return err
 	}
 	d := &dispatcher{
-		ctx: ctx, service: s, channels: []sqlwire.Channel{{}},
+		ctx: ctx, channels: []sqlwire.Channel{{}},
 		offer:    sqlwire.Offer{Node: s.Config.Bus.Node, Instance: string(instance)},
 		sessions: map[sessionID]*session{}, rivals: map[*rtps.Remote]string{},
 	}
 	if s.Config.Query.Open {
 		d.channels = append(d.channels, sqlwire.Channel{Open: true})
 	}
+	listener, err := s.Dir.Listen("unix", control.Socket)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	d.engine = newEngine(ctx, s.Config)
 	if err := s.EnterRealTime(s.Config.RT.Query); err != nil {
 		return err
 	}
+	go link.Serve(listener, d.engine.serveControl)
 	if d.bus, err = bus.Join(ctx, s.Config, bus.Options{Lease: lease}); err != nil {
 		return err
 	}
@@ -122,7 +133,10 @@ func (d *dispatcher) onClient(id sessionID, reader *rtps.Remote, present bool) {
 func (d *dispatcher) begin(id sessionID, reader *rtps.Remote) {
 	offer := d.offer
 	offer.Session = rand.Text()
-	s := &session{dispatcher: d, id: id, reader: reader, codec: sqlwire.Session{Client: id.client, Token: offer.Session}}
+	s := &session{
+		dispatcher: d, id: id, reader: reader, codec: sqlwire.Session{Client: id.client, Token: offer.Session},
+		streams: make(permits, streamsPerClient), calls: map[uint64]*call{},
+	}
 	if !id.channel.Open {
 		s.codec.Key = d.bus.Key
 	}
@@ -160,17 +174,13 @@ func (d *dispatcher) onRequest(channel sqlwire.Channel, payload []byte) {
 	}
 	client, err := sqlwire.ClientOf(payload)
 	s := d.sessions[sessionID{channel, client}]
-	var t task
-	if err != nil || s == nil || s.codec.DecodeRequest(payload, &t.Request) != nil {
+	c := &call{arrived: rt.Now()}
+	if err != nil || s == nil || s.codec.DecodeRequest(payload, &c.Request) != nil || c.Node != "" && c.Node != d.offer.Node {
 		return
 	}
-	if t.Request.Node != "" && t.Request.Node != d.offer.Node {
-		return
+	var refusal error
+	if c.Node == "" && len(d.rivals) > 0 {
+		refusal = fmt.Errorf("several recorders could answer: name one in the request's node, such as %q", d.offer.Node)
 	}
-	if t.Request.Node == "" && len(d.rivals) > 0 {
-		t.Refusal = fmt.Sprintf("several recorders could answer: name one in the request's node, such as %q", d.offer.Node)
-	}
-	t.New = t.Request.ID > s.lastID && !t.Request.Cancel
-	s.lastID = max(s.lastID, t.Request.ID)
-	s.forward(&t)
+	s.take(c, refusal)
 }

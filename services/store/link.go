@@ -6,13 +6,18 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
 )
 
-const killTimeout = 2 * time.Second
+const (
+	killTimeout = 2 * time.Second
+	// A link keeps this many statements prepared, if they are no longer than this.
+	mostPrepared, longestKept = 64, 8 << 10
+)
 
 // driverConn is what the driver's connections can do. Users' statements bypass database/sql, which hides
 // the connection that a statement runs on and drains a result that is abandoned.
@@ -35,6 +40,10 @@ type link struct {
 	conn   driverConn // nil once closed
 	id     int64
 	killer *sql.DB
+
+	prepared map[string]driver.Stmt
+	memory   int64 // what its limits were last set for
+	favour   io.Closer
 }
 
 func newDialer(config *mysql.Config) (dialer, error) {
@@ -52,7 +61,7 @@ func (d dialer) dial(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, failed("connect to the database", err)
 	}
-	l := &link{conn: conn.(driverConn), killer: d.killer}
+	l := &link{conn: conn.(driverConn), killer: d.killer, prepared: map[string]driver.Stmt{}}
 	if l.id, err = l.number(ctx, "SELECT CAST(CONNECTION_ID() AS SIGNED)"); err != nil {
 		l.close()
 		return nil, failed("connect to the database", err)
@@ -115,10 +124,9 @@ func (l *link) stream(ctx context.Context, statement string, args []driver.Named
 		rows, err = l.conn.QueryContext(ctx, statement, nil)
 	} else {
 		var prepared driver.Stmt
-		if prepared, err = l.conn.PrepareContext(ctx, statement); err != nil {
+		if prepared, err = l.prepare(ctx, statement); err != nil {
 			return false, err
 		}
-		defer prepared.Close()
 		if prepared.NumInput() != len(args) {
 			return false, fmt.Errorf("the query has %d parameters but %d values were given", prepared.NumInput(), len(args))
 		}
@@ -132,6 +140,23 @@ func (l *link) stream(ctx context.Context, statement string, args []driver.Named
 		_ = rows.Close() // nothing is left to read, but the driver still watches ctx
 	}
 	return found, err
+}
+
+func (l *link) prepare(ctx context.Context, statement string) (driver.Stmt, error) {
+	if kept := l.prepared[statement]; kept != nil {
+		return kept, nil
+	}
+	for text, old := range l.prepared {
+		if len(l.prepared) >= mostPrepared || len(text) > longestKept {
+			_ = old.Close() // a broken connection fails the next step too
+			delete(l.prepared, text)
+		}
+	}
+	prepared, err := l.conn.PrepareContext(ctx, statement)
+	if err == nil {
+		l.prepared[statement] = prepared
+	}
+	return prepared, err
 }
 
 // kill ends the whole connection in the server: KILL QUERY would miss a statement that has not begun yet.
@@ -148,5 +173,8 @@ func (l *link) close() {
 	if l.conn != nil {
 		_ = l.conn.Close() // it is of no further use either way
 		l.conn = nil
+		if l.favour != nil {
+			_ = l.favour.Close()
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -13,16 +14,33 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/store/guard"
 )
 
-const readerConnections = 16
+// Streams may need many connections for a while, which are not worth keeping.
+const mostIdle = 32
 
 // Reader runs SQL for clients of the bus, under an account that can only read. It is safe for concurrent use.
 type Reader struct {
+	Account Account
+	// OnConnect, unless nil, gets the id of each new connection's thread in the server, where that tells it.
+	// What it returns is closed with the connection.
+	OnConnect func(thread int) io.Closer
+
 	dialer dialer
-	slots  chan struct{} // one for each running statement
 
 	mu     sync.Mutex
 	idle   []*link
 	closed bool
+}
+
+// Account is a Reader's login.
+type Account struct{ User, Password string }
+
+// Statement is SQL that Check has passed.
+type Statement struct {
+	SQL string
+	// Each of Args is nil, an int64, uint64, float64, bool, string, []byte or time.Time.
+	Args []any
+	// Memory is what it may use for sorting, grouping and joining. At 0 it makes no difference.
+	Memory int64
 }
 
 // OpenReader connects with t.QueryDSN, or else with an account of its own that it creates on first use.
@@ -52,54 +70,88 @@ func OpenReader(ctx context.Context, t Target) (*Reader, error) {
 	return openReader(ctx, account)
 }
 
-func openReader(ctx context.Context, config *mysql.Config) (*Reader, error) {
+// NewReader returns a reader with another one's account. It connects when it is first used.
+func NewReader(t Target, a Account) (*Reader, error) {
+	if t.QueryDSN != "" {
+		t.DSN = t.QueryDSN
+	}
+	config, err := t.config()
+	if err != nil {
+		return nil, err
+	}
+	config.User, config.Passwd = a.User, a.Password
+	return newReader(config)
+}
+
+func newReader(config *mysql.Config) (*Reader, error) {
 	if err := config.Apply(fixedMode); err != nil {
 		return nil, err
 	}
 	dialer, err := newDialer(config)
+	return &Reader{Account: Account{config.User, config.Passwd}, dialer: dialer}, err
+}
+
+func openReader(ctx context.Context, config *mysql.Config) (*Reader, error) {
+	r, err := newReader(config)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{dialer: dialer, slots: make(chan struct{}, readerConnections)}
-	if err := dialer.killer.PingContext(ctx); err != nil {
+	if err := r.dialer.killer.PingContext(ctx); err != nil {
 		return nil, errors.Join(failed("connect to the database", err), r.Close())
 	}
 	return r, nil
 }
 
-// Select streams the result of one SELECT, or its EXPLAIN, to sink, and refuses anything else. Each of
-// args is nil, an int64, uint64, float64, bool, string, []byte or time.Time. When ctx ends or the sink
-// fails, the statement is stopped in the server. The server's errors are of type *Error.
-func (r *Reader) Select(ctx context.Context, sql string, args []any, sink Sink) error {
-	refusal := guard.Check(sql)
-	if refusal != nil && !errors.Is(refusal, guard.ErrSyntax) {
-		return refusal
+// Check describes one SELECT, or its EXPLAIN, and refuses anything else.
+func (r *Reader) Check(ctx context.Context, sql string) (*guard.Description, error) {
+	description, refusal := guard.Check(sql)
+	if !errors.Is(refusal, guard.ErrSyntax) {
+		return description, refusal
 	}
-	values, err := bind(args)
+	l, err := r.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Preparing gets the server's opinion without running anything; closing drops what was prepared.
+	defer l.close()
+	if _, err := l.conn.PrepareContext(ctx, sql); isFromServer(err) {
+		return nil, translate(err)
+	}
+	return nil, refusal
+}
+
+// Run streams a statement's result to sink. When ctx ends or the sink fails, the statement is stopped in the server.
+// The server's errors are of type *Error.
+func (r *Reader) Run(ctx context.Context, s Statement, sink Sink) error {
+	values, err := bind(s.Args)
 	if err != nil {
 		return err
-	}
-	select {
-	case r.slots <- struct{}{}:
-		defer func() { <-r.slots }()
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 	l, err := r.take(ctx)
 	if err != nil {
 		return err
 	}
-	if refusal != nil {
-		// Preparing gets the server's opinion without running anything; closing drops what was prepared.
-		defer l.close()
-		if _, err := l.conn.PrepareContext(ctx, sql); isFromServer(err) {
+	defer r.giveBack(l)
+	if s.Memory != 0 && s.Memory != l.memory {
+		// A statement often has a temporary table and a sort at once, and seldom a join buffer besides.
+		limits := fmt.Sprintf("SET tmp_table_size = %[1]d, max_heap_table_size = %[1]d, sort_buffer_size = %[2]d, join_buffer_size = %[2]d",
+			s.Memory*3/4, s.Memory/8)
+		if _, err := l.conn.ExecContext(ctx, limits, nil); err != nil {
+			l.close()
 			return translate(err)
 		}
-		return refusal
+		l.memory = s.Memory
 	}
-	defer r.giveBack(l)
-	_, err = l.run(ctx, sql, values, sink)
+	_, err = l.run(ctx, s.SQL, values, sink)
 	return err
+}
+
+// Select is Check and Run.
+func (r *Reader) Select(ctx context.Context, sql string, args []any, sink Sink) error {
+	if _, err := r.Check(ctx, sql); err != nil {
+		return err
+	}
+	return r.Run(ctx, Statement{SQL: sql, Args: args}, sink)
 }
 
 func bind(args []any) ([]driver.NamedValue, error) {
@@ -128,6 +180,11 @@ func (r *Reader) take(ctx context.Context) (*link, error) {
 		l.close()
 		return nil, translate(err)
 	}
+	if r.OnConnect != nil {
+		if thread, err := l.number(ctx, "SELECT tid FROM information_schema.processlist WHERE id = CONNECTION_ID()"); err == nil {
+			l.favour = r.OnConnect(int(thread))
+		}
+	}
 	return l, nil
 }
 
@@ -147,7 +204,7 @@ func (r *Reader) takeIdle(ctx context.Context) *link {
 func (r *Reader) giveBack(l *link) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.closed {
+	if r.closed || len(r.idle) >= mostIdle {
 		l.close()
 	} else if l.conn != nil {
 		r.idle = append(r.idle, l)

@@ -95,12 +95,12 @@ func TestBadQueryGetsTheServersMessage(t *testing.T) {
 	must(t, r.Select(t.Context(), "SELECT 1", nil, new(result)))
 }
 
-func TestEndOfContextStopsStatementsAndThePoolIsBounded(t *testing.T) {
+func TestEndOfContextStopsStatements(t *testing.T) {
 	f := newFixture(t)
 	r := f.reader()
 	ctx, cancel := context.WithCancel(t.Context())
 	var group sync.WaitGroup
-	for range 2 * readerConnections {
+	for range 20 {
 		group.Go(func() {
 			var got result
 			if err := r.Select(ctx, "SELECT sleep(3600) AS sleeper", nil, &got); !errors.Is(err, context.Canceled) || got.rows != nil {
@@ -108,7 +108,7 @@ func TestEndOfContextStopsStatementsAndThePoolIsBounded(t *testing.T) {
 			}
 		})
 	}
-	f.awaitRunning("sleeper", readerConnections)
+	f.awaitRunning("sleeper", 20)
 	cancel()
 	group.Wait()
 	f.awaitRunning("sleeper", 0)

@@ -21,6 +21,7 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/journal"
 	"github.com/sqlbusrt/sqlbusrt/services/mariadb"
 	"github.com/sqlbusrt/sqlbusrt/services/query"
+	"github.com/sqlbusrt/sqlbusrt/services/query/worker"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
 	"github.com/sqlbusrt/sqlbusrt/services/supervisor"
 )
@@ -35,7 +36,7 @@ var services = map[string]func(context.Context, *service.Service) error{
 	service.Journal:  journal.Run,
 	service.Insert:   insert.Run,
 	service.Discover: discover.Run,
-	service.Worker:   query.RunWorker,
+	service.Worker:   worker.Run,
 	service.Query:    query.Run,
 }
 

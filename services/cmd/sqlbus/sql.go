@@ -13,6 +13,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
+	"github.com/sqlbusrt/sqlbusrt/services/query/control"
 	"github.com/sqlbusrt/sqlbusrt/services/render"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
 	"github.com/sqlbusrt/sqlbusrt/services/state"
@@ -44,6 +45,7 @@ func sqlCommand(flags *cli.Flags) *cobra.Command {
 		}
 		defer session.Close()
 		run := func(statement string) error {
+			defer control.NoteChange(c.Context(), state.Dir(config.Dir))
 			return runStatement(c.Context(), session, statement, &printer{w: c.OutOrStdout(), format: *format})
 		}
 		if len(args) == 1 {

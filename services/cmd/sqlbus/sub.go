@@ -9,10 +9,12 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sqlbusrt/sqlbusrt"
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
@@ -25,36 +27,34 @@ const timeLayout = "2006-01-02 15:04:05.000000"
 
 func subCommand(flags *cli.Flags) *cobra.Command {
 	c := &cobra.Command{
-		Use: "sub TOPIC", Short: "Print live samples", Args: cli.Args(1, 1),
-		Example: "  sqlbus sub temperature --count 10 --format jsonl",
+		Use: "sub TOPIC", Short: "Print a topic's live samples, or its events", Args: cli.Args(1, 1),
+		Example: "  sqlbus sub temperature --count 10 --format jsonl\n  sqlbus sub overheated --after 0\n  sqlbus sub " + sqlbusrt.Alarms,
 	}
-	count := c.Flags().Uint64("count", 0, "stop after this many samples (default: run until interrupted)")
+	count := c.Flags().Uint64("count", 0, "stop after this many samples or events (default: run until interrupted)")
 	bestEffort := c.Flags().Bool("best-effort", false, "drop samples rather than hold a writer up when the output is slow")
+	after := c.Flags().Int64("after", sqlbusrt.FromNow, "print only events, from the one after this `id` on; 0 gives all that are kept")
+	node := c.Flags().String("node", "", "the `name` of the recorder whose events to print, when there are several")
 	format := cli.FormatFlag(c)
-	c.RunE = func(c *cobra.Command, args []string) error {
-		config, err := flags.Config()
+	c.RunE = func(c *cobra.Command, args []string) (err error) {
+		ctx, stop := context.WithCancel(c.Context())
+		defer stop()
+		client, err := flags.Connect(ctx, sqlbusrt.Node(*node))
 		if err != nil {
 			return err
 		}
-		known, err := catalog.Load(config.Record.IDL)
-		if err != nil {
-			return err
+		defer client.Close()
+		w := &watcher{w: c.OutOrStdout(), format: *format, left: *count, stop: stop, views: map[typeID]*view{}}
+		if c.Flags().Changed("after") || args[0] == sqlbusrt.Alarms {
+			err = w.watchEvents(ctx, client, args[0], *after)
+		} else {
+			go w.alsoWatchEvents(ctx, client, args[0])
+			err = w.watchSamples(ctx, flags, args[0], *bestEffort)
 		}
-		b, err := bus.Join(c.Context(), config, bus.Options{})
-		if err != nil {
-			return err
+		if ctx.Err() != nil {
+			err = nil
 		}
-		defer b.Close()
-		reader, err := b.Follow(args[0], *bestEffort)
-		if err != nil {
-			return err
-		}
-		w := &watcher{reader: reader, known: known, w: c.OutOrStdout(), format: *format, views: map[typeID]*view{}}
-		err = w.watch(c.Context(), *count)
-		if lost := reader.Stats().Lost; lost > 0 {
-			fmt.Fprintf(os.Stderr, "%d samples were lost\n", lost)
-		}
-		return err
+		stop()
+		return errors.Join(err, w.close())
 	}
 	return c
 }
@@ -69,45 +69,83 @@ type view struct {
 }
 
 type watcher struct {
-	reader *bus.Reader
 	known  catalog.Catalog
+	views  map[typeID]*view
 	w      io.Writer
 	format render.Format
+	stop   func()
 
-	views   map[typeID]*view
+	mu      sync.Mutex
+	left    uint64 // to print; 0 for no limit
+	done    bool
 	columns []render.Column
 	out     *render.Writer
 	cells   [][]byte
 	buffers [][]byte
 }
 
-func (w *watcher) watch(ctx context.Context, count uint64) (err error) {
-	defer func() {
-		if w.out != nil {
-			err = errors.Join(err, w.out.Close())
-		}
-	}()
+func (w *watcher) watchSamples(ctx context.Context, flags *cli.Flags, topic string, bestEffort bool) error {
+	config, err := flags.Config()
+	if err != nil {
+		return err
+	}
+	if w.known, err = catalog.Load(config.Record.IDL); err != nil {
+		return err
+	}
+	b, err := bus.Join(ctx, config, bus.Options{})
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	reader, err := b.Follow(topic, bestEffort)
+	if err != nil {
+		return err
+	}
 	var sample bus.Received
-	for printed := uint64(0); count == 0 || printed < count; printed++ {
+	for err == nil {
 		// The sample is copied so that a slow terminal does not keep the bus locked.
-		err := w.reader.Take(ctx, func(r *bus.Received) error {
+		err = reader.Take(ctx, func(r *bus.Received) error {
 			sample.Meta, sample.Payload = r.Meta, append(sample.Payload[:0], r.Payload...)
 			return nil
 		})
-		if ctx.Err() != nil {
-			return nil
-		}
 		if err == nil {
-			err = w.print(&sample)
-		}
-		if err == nil && w.out != nil && w.reader.Stats().Queued == 0 {
-			err = w.out.Flush()
-		}
-		if err != nil {
-			return err
+			v := w.viewOf(sample.Meta.Writer)
+			err = w.output(v.columns, reader.Stats().Queued == 0, func() bool { return w.fill(v, &sample) })
 		}
 	}
-	return nil
+	if lost := reader.Stats().Lost; lost > 0 {
+		fmt.Fprintf(os.Stderr, "%d samples were lost\n", lost)
+	}
+	return err
+}
+
+// output prints the cells that fill sets, unless it reports false.
+func (w *watcher) output(columns []render.Column, flush bool, fill func() bool) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.done {
+		return nil
+	}
+	err := w.show(columns)
+	if err == nil && fill() {
+		err = w.out.Row(w.cells)
+		if w.done, w.left = w.left == 1, max(w.left, 1)-1; w.done {
+			w.stop()
+		}
+	}
+	if err == nil && flush {
+		err = w.out.Flush()
+	}
+	return err
+}
+
+func (w *watcher) close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.done = true; w.out == nil {
+		return nil
+	}
+	return w.out.Close()
 }
 
 func (w *watcher) viewOf(writer *wire.Endpoint) *view {
@@ -130,18 +168,14 @@ func (w *watcher) viewOf(writer *wire.Endpoint) *view {
 	return v
 }
 
-func (w *watcher) print(sample *bus.Received) error {
-	v := w.viewOf(sample.Meta.Writer)
-	if err := w.show(v.columns); err != nil {
-		return err
-	}
+func (w *watcher) fill(v *view, sample *bus.Received) bool {
 	if v.decoder == nil {
 		w.cells[0] = sample.Payload
 	} else {
 		values, err := v.decoder.Decode(sample.Payload)
 		if err != nil {
 			slog.Warn("passing over a sample", "writer", sample.Meta.Writer.GUID, "seq", sample.Meta.Seq, "why", err)
-			return nil
+			return false
 		}
 		for i, value := range values {
 			if w.cells[i] = nil; !value.Null {
@@ -153,7 +187,7 @@ func (w *watcher) print(sample *bus.Received) error {
 	last := len(w.cells) - 1
 	w.cells[last-1] = time.Unix(0, sample.Meta.Time).UTC().AppendFormat(w.buffers[last-1][:0], timeLayout)
 	w.cells[last] = strconv.AppendInt(w.buffers[last][:0], sample.Meta.Seq, 10)
-	return w.out.Row(w.cells)
+	return true
 }
 
 // show starts a new heading when the columns have changed.

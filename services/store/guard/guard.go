@@ -28,25 +28,30 @@ var ErrSyntax = errors.New("the statement uses syntax that queries over the bus 
 
 var parsers = sync.Pool{New: func() any { return parser.New() }}
 
-// Check returns nil if the statement may run, and otherwise the reason why not.
-func Check(sql string) error {
+// Check describes a statement that may run, and otherwise returns the reason why not.
+func Check(sql string) (*Description, error) {
 	if len(sql) > longestStatement {
-		return refuse("a statement of more than 1 MiB")
+		return nil, refuse("a statement of more than 1 MiB")
 	}
 	if err := checkText(sql); err != nil {
-		return err
+		return nil, err
 	}
 	// The tree points into the parser, so that goes back to the pool last.
 	p := parsers.Get().(*parser.Parser)
 	defer parsers.Put(p)
 	statements, err := parse(p, sql)
 	if err != nil {
-		return fmt.Errorf("%w: %.200s", ErrSyntax, err.Error())
+		return nil, fmt.Errorf("%w: %.200s", ErrSyntax, err.Error())
 	}
 	if len(statements) != 1 || !isSelect(statements[0]) {
-		return errors.New("a query over the bus must be one SELECT or its EXPLAIN; `sqlbus sql` runs other statements")
+		return nil, errors.New("a query over the bus must be one SELECT or its EXPLAIN; `sqlbus sql` runs other statements")
 	}
-	return walk(reflect.ValueOf(statements[0]), 0)
+	d := new(Description)
+	if err := d.walk(reflect.ValueOf(statements[0]), 0); err != nil {
+		return nil, err
+	}
+	d.finish(sql, statements[0])
+	return d, nil
 }
 
 func parse(p *parser.Parser, sql string) (statements []ast.StmtNode, err error) {
@@ -69,8 +74,8 @@ func isSelect(statement ast.StmtNode) bool {
 	return false
 }
 
-// walk checks every node under v. It goes by reflection because the parser's own visitor skips some children.
-func walk(v reflect.Value, depth int) error {
+// walk checks and notes every node under v. It goes by reflection because the parser's own visitor skips some children.
+func (d *Description) walk(v reflect.Value, depth int) error {
 	if depth > deepestNesting {
 		return refuse("such deep nesting")
 	}
@@ -79,7 +84,7 @@ func walk(v reflect.Value, depth int) error {
 	}
 	switch v.Kind() {
 	case reflect.Interface:
-		return walk(v.Elem(), depth)
+		return d.walk(v.Elem(), depth)
 	case reflect.Pointer:
 		if v.IsNil() {
 			return nil
@@ -87,19 +92,20 @@ func walk(v reflect.Value, depth int) error {
 		if err := checkNode(v.Interface()); err != nil {
 			return err
 		}
-		return walk(v.Elem(), depth+1)
+		d.note(v.Interface())
+		return d.walk(v.Elem(), depth+1)
 	case reflect.Slice:
-		return walkEach(v.Len(), v.Index, depth)
+		return d.walkEach(v.Len(), v.Index, depth)
 	case reflect.Struct:
-		return walkEach(v.NumField(), v.Field, depth)
+		return d.walkEach(v.NumField(), v.Field, depth)
 	default:
 		return nil
 	}
 }
 
-func walkEach(count int, child func(int) reflect.Value, depth int) error {
+func (d *Description) walkEach(count int, child func(int) reflect.Value, depth int) error {
 	for i := range count {
-		if err := walk(child(i), depth); err != nil {
+		if err := d.walk(child(i), depth); err != nil {
 			return err
 		}
 	}

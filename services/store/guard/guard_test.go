@@ -21,7 +21,7 @@ func TestAllowed(t *testing.T) {
 		`SELECT 'for update /*! \' into', "it's", door_lock, ` + "`get_lock`, `a\\`, température FROM t",
 		"SELECT 1 /* it's */ -- it's /*!\n # it's\n",
 	} {
-		if err := guard.Check(sql); err != nil {
+		if _, err := guard.Check(sql); err != nil {
 			t.Errorf("%s: %v", sql, err)
 		}
 	}
@@ -57,7 +57,7 @@ func TestRefused(t *testing.T) {
 		"1 MiB":             {"SELECT 1" + strings.Repeat(" ", 1<<20)},
 	} {
 		for _, sql := range statements {
-			if err := guard.Check(sql); err == nil || !strings.Contains(err.Error(), reason) {
+			if _, err := guard.Check(sql); err == nil || !strings.Contains(err.Error(), reason) {
 				t.Errorf("%.80q: got %v, want %q", sql, err, reason)
 			}
 		}
@@ -66,7 +66,7 @@ func TestRefused(t *testing.T) {
 
 func TestUnreadable(t *testing.T) {
 	for _, sql := range []string{"SELEC 1", "SELECT 'open", "SELECT 1 /* open", "SELECT 1 INTO @a", "SELECT " + strings.Repeat("9", 100) + ".5"} {
-		if err := guard.Check(sql); !errors.Is(err, guard.ErrSyntax) {
+		if _, err := guard.Check(sql); !errors.Is(err, guard.ErrSyntax) {
 			t.Errorf("%q: %v", sql, err)
 		}
 	}
@@ -74,7 +74,7 @@ func TestUnreadable(t *testing.T) {
 
 func BenchmarkCheck(b *testing.B) {
 	for b.Loop() {
-		if err := guard.Check("SELECT avg(celsius) FROM temperature WHERE probe = ?"); err != nil {
+		if _, err := guard.Check("SELECT avg(celsius) FROM temperature WHERE probe = ?"); err != nil {
 			b.Fatal(err)
 		}
 	}

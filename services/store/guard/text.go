@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -11,30 +12,51 @@ func checkText(sql string) error {
 	if !utf8.ValidString(sql) {
 		return refuse("text that is not UTF-8")
 	}
-	for sql != "" {
-		length := 1
+	for token := range tokens(sql) {
 		switch {
-		case sql[0] == '\'' || sql[0] == '"' || sql[0] == '`':
-			sql = sql[quotedLength(sql):]
-			continue
-		case sql[0] == '\\':
+		case isQuote(token[0]):
+		case token == `\`:
 			return refuse("a backslash outside quotes")
-		case hasAnyPrefix(sql, "/*!", "/*M!", "/*T!", "/*+"):
+		case hasAnyPrefix(token, "/*!", "/*M!", "/*T!", "/*+"):
 			return refuse("an executable comment or optimizer hint")
-		case strings.HasPrefix(sql, "/*"):
-			length = commentLength(sql, "/*", "*/")
-		case sql[0] == '#':
-			length = commentLength(sql, "#", "\n")
-		case strings.HasPrefix(sql, "--") && len(sql) > 2 && sql[2] <= ' ':
-			length = commentLength(sql, "--", "\n")
-		}
-		// For a server, a control character can start a comment after "--", and NUL ends one.
-		if strings.ContainsFunc(sql[:length], isControl) {
+		case strings.ContainsFunc(token, isControl):
+			// For a server, a control character can start a comment after "--", and NUL ends one.
 			return refuse("a control character outside quotes")
 		}
-		sql = sql[length:]
 	}
 	return nil
+}
+
+// tokens cuts a statement into strings, quoted names, comments, words and single bytes.
+func tokens(sql string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for length := 0; sql != ""; sql = sql[length:] {
+			switch length = 1; {
+			case isQuote(sql[0]):
+				length = quotedLength(sql)
+			case strings.HasPrefix(sql, "/*"):
+				length = commentLength(sql, "/*", "*/")
+			case sql[0] == '#':
+				length = commentLength(sql, "#", "\n")
+			case strings.HasPrefix(sql, "--") && len(sql) > 2 && sql[2] <= ' ':
+				length = commentLength(sql, "--", "\n")
+			}
+			for isWordByte(sql[0]) && length < len(sql) && isWordByte(sql[length]) {
+				length++
+			}
+			if !yield(sql[:length]) {
+				return
+			}
+		}
+	}
+}
+
+func isQuote(b byte) bool { return b == '\'' || b == '"' || b == '`' }
+
+func isComment(token string) bool { return hasAnyPrefix(token, "/*", "#", "--") }
+
+func isWordByte(b byte) bool {
+	return b >= utf8.RuneSelf || b == '_' || b == '$' || unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b))
 }
 
 // quotedLength measures the string or name that sql starts with. A doubled quote reads as two in a row.

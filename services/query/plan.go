@@ -1,0 +1,133 @@
+package query
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/sqlbusrt/sqlbusrt/configs"
+	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
+	"github.com/sqlbusrt/sqlbusrt/services/progress"
+	"github.com/sqlbusrt/sqlbusrt/services/query/schedule"
+	"github.com/sqlbusrt/sqlbusrt/services/store"
+	"github.com/sqlbusrt/sqlbusrt/services/store/guard"
+)
+
+const (
+	mostPlanBytes = 8 << 20
+	planOverhead  = 512
+	mostSources   = 16384
+)
+
+// plans remembers what the worker has said of statements and tables, so that a known query never waits for it.
+type plans struct {
+	byText  map[string]*plan
+	bytes   int
+	sources map[guard.Table]store.Source
+	tables  uint64 // progress.Watcher.Tables when the sources were found
+}
+
+// plan is a statement that may run.
+type plan struct {
+	*guard.Description
+	sql  string
+	name string        // if it was asked for by one
+	cost time.Duration // if it is declared
+	hash uint64
+}
+
+// plan checks SQL, or finds a declared query by its name.
+func (e *engine) plan(ctx context.Context, text string) (*plan, error) {
+	e.mu.Lock()
+	p := e.plans.byText[text]
+	e.mu.Unlock()
+	if p != nil {
+		return p, nil
+	}
+	p, err := e.makePlan(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.plans.bytes += 2*len(text) + planOverhead; e.plans.byText == nil || e.plans.bytes > mostPlanBytes {
+		e.plans.byText, e.plans.bytes = map[string]*plan{}, 0
+	}
+	e.plans.byText[text] = p
+	return p, nil
+}
+
+func (e *engine) makePlan(ctx context.Context, text string) (p *plan, err error) {
+	p = &plan{sql: text}
+	if name := strings.TrimSpace(text); configs.QueryName.MatchString(name) {
+		declared, err := e.declared(name)
+		if err != nil {
+			return nil, err
+		}
+		p.name, p.sql, p.cost = name, declared.SQL, declared.Cost.Duration
+	}
+	if p.Description, err = e.worker.Check(ctx, p.sql); err != nil {
+		return nil, err
+	}
+	p.hash = xxhash.Sum64String(p.Canonical)
+	return p, nil
+}
+
+func (e *engine) declared(name string) (*configs.Declared, error) {
+	names := []string{"none"}
+	for i, d := range e.config.Query.Declared {
+		if names = append(names[:i], d.Name); d.Name == name {
+			return &d, nil
+		}
+	}
+	return nil, fmt.Errorf("%.100q is neither a SELECT nor a declared query; the configuration has %s", name, strings.Join(names, ", "))
+}
+
+func appendParameters(key []byte, parameters []sqlwire.Parameter) []byte {
+	for _, p := range parameters {
+		key = append(binary.AppendUvarint(append(append(key, p.Kind...), 0), uint64(len(p.Value))), p.Value...)
+	}
+	return key
+}
+
+func (p *plan) query(parameters []sqlwire.Parameter) schedule.Query {
+	var room [128]byte
+	return schedule.Query{Shape: p.Shape, Exact: xxhash.Sum64(appendParameters(binary.LittleEndian.AppendUint64(room[:0], p.hash), parameters))}
+}
+
+// reach is what a statement reads.
+type reach struct {
+	progress.Scope
+	newest []int64 // of each topic, when its table was located
+	views  bool    // some of its tables are SQL views, which may stand for any others
+}
+
+func (e *engine) reach(ctx context.Context, p *plan) (r reach, err error) {
+	tables := e.progress.Tables()
+	for _, table := range p.Tables {
+		e.mu.Lock()
+		if tables > e.plans.tables || e.plans.sources == nil || len(e.plans.sources) > mostSources {
+			e.plans.sources, e.plans.tables = map[guard.Table]store.Source{}, tables
+		}
+		source, known := e.plans.sources[table]
+		e.mu.Unlock()
+		if !known {
+			if source, err = e.worker.Locate(ctx, table); err != nil {
+				return r, err
+			}
+			e.mu.Lock()
+			if e.plans.tables == tables {
+				e.plans.sources[table] = source
+			}
+			e.mu.Unlock()
+		}
+		if r.views, r.All = r.views || source.View, r.All || source.Topic == ""; source.Topic != "" {
+			r.Topics, r.newest = append(r.Topics, source.Topic), append(r.newest, source.Newest)
+		}
+	}
+	return r, nil
+}

@@ -1,0 +1,47 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
+	"github.com/sqlbusrt/sqlbusrt/services/query/worker"
+)
+
+// A kept result is sealed for each client in one piece, which has to be bounded work.
+const largestResult = 1 << 20
+
+// result is a whole answer that is kept, or why there is none. It never changes.
+type result struct {
+	sqlwire.Reply
+	basis basis
+}
+
+// collect executes a run, and keeps its answer.
+func (r *run) collect(ctx context.Context, limit int) *result {
+	kept := new(result)
+	r.emit = func(chunk *sqlwire.Reply) error {
+		if kept.Columns == nil {
+			kept.Columns = slices.Clone(chunk.Columns)
+		}
+		if kept.Rows = append(kept.Rows, chunk.Rows...); len(kept.Rows) > limit {
+			return fmt.Errorf("the result is over this kind of query's limit of %d KiB: select less, or ask once", limit>>10)
+		}
+		return nil
+	}
+	if err := r.execute(ctx); err != nil {
+		return failed(err)
+	}
+	kept.basis = r.basis
+	return kept
+}
+
+func failed(err error) *result { return &result{Reply: sqlwire.Reply{Failure: worker.FailureOf(err)}} }
+
+// reply is the result as it stands now.
+func (r *result) reply() *sqlwire.Reply {
+	reply := r.Reply
+	reply.Freshness = r.basis.freshness()
+	return &reply
+}

@@ -1,0 +1,79 @@
+package schedule
+
+import "time"
+
+// remaining guesses how much longer a job will run. One that has outrun its estimate is taken to be half done.
+func (j *Job) remaining(now time.Duration) time.Duration {
+	if ran := now - j.started; ran >= j.Cost.Typical {
+		return ran
+	}
+	return j.started + j.Cost.Typical - now
+}
+
+// shed refuses a firm job if the queue, as it stands, would make one late. Of those ahead of the late one it takes the
+// costliest, which keeps the most on time.
+func (s *Scheduler) shed(now time.Duration) {
+	// Brief and lengthy jobs wait for different places.
+	type line struct {
+		work      time.Duration
+		places    int
+		costliest *Job
+	}
+	brief, lengthy := line{places: s.Connections}, line{places: s.load.limit}
+	lineOf := func(j *Job) *line {
+		if j.Cost.Brief() {
+			return &brief
+		}
+		return &lengthy
+	}
+	for _, j := range s.running {
+		if j.state == running && (!s.Preemption || j.Firm || j.restarts >= mostRestarts) {
+			lineOf(j).work += j.remaining(now)
+		}
+	}
+	for _, j := range s.queue {
+		l := lineOf(j)
+		if j.Firm && (l.costliest == nil || j.Cost.Typical >= l.costliest.Cost.Typical) {
+			l.costliest = j
+		}
+		if j.Firm && now+l.work/time.Duration(l.places)+j.Cost.Typical > j.Deadline {
+			s.refuse(l.costliest)
+			return
+		}
+		l.work += j.Cost.Typical
+	}
+}
+
+// latestStart leaves room for a stop to take effect, and for an estimate that is too low or missing.
+func (j *Job) latestStart() time.Duration {
+	return j.Deadline - max(2*j.Cost.Typical, (j.Deadline-j.arrived)/2)
+}
+
+// makeWay stops the least urgent running job, if the blocked one would otherwise start too late.
+func (s *Scheduler) makeWay(now time.Duration, blocked *Job) {
+	var victim *Job
+	for _, j := range s.running {
+		switch affords := !j.urgent(now) || now+blocked.Cost.Typical+2*j.Cost.Typical < j.Deadline; {
+		case j.Cost.Brief() && len(s.running) < s.Connections: // its place is of no use to the blocked job
+		case j.state == stopping, now+j.remaining(now) < blocked.latestStart():
+			return
+		case affords && !j.Upkeep && j.restarts < mostRestarts && j.worth(now) > blocked.Deadline && (victim == nil || j.worth(now) > victim.worth(now)):
+			victim = j
+		}
+	}
+	if victim != nil {
+		victim.state, victim.restarts = stopping, victim.restarts+1
+		// It must not take its place straight back.
+		victim.due = max(victim.due, blocked.due+1)
+		victim.Tell(Stop)
+	}
+}
+
+// worth orders running jobs: the higher, the less urgent. Among those without a deadline, the youngest loses least.
+func (j *Job) worth(now time.Duration) time.Duration {
+	const beyondDeadlines = 1 << 62
+	if j.Deadline > now {
+		return j.Deadline
+	}
+	return beyondDeadlines + j.started
+}

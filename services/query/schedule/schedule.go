@@ -1,0 +1,267 @@
+// Package schedule decides when each query runs, and with how much memory. It does no I/O and reads no clock.
+//
+//	Submit ─▶ admission ─▶ queue, earliest deadline first ─▶ Start ─┬─▶ Finish
+//	              │                 ▲          │                    ├─▶ Stream ─▶ Finish
+//	              ▼                 │          ▼                    ▼
+//	           Refuse               │       Refuse                 Stop
+//	                                └──────── Requeue ◀─────────────┘
+package schedule
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	// A job without a deadline, or past it, is ordered as if it were due after this long. So it is never starved.
+	patience = 2 * time.Second
+
+	mostRestarts = 2
+	mostQueued   = 10000
+)
+
+// Verdict is what a job is told.
+type Verdict int
+
+// The verdicts.
+const (
+	Start  Verdict = iota
+	Refuse         // it cannot meet its firm deadline, or the queue is full
+	Stop           // it is in a more urgent job's way; call Requeue or Finish
+)
+
+type state int
+
+const (
+	idle state = iota
+	queued
+	running
+	stopping
+	streaming
+)
+
+// Job is one execution of a query.
+type Job struct {
+	Deadline time.Duration // 0 for none
+	Firm     bool          // it is worthless after the deadline
+	Upkeep   bool          // it runs only when nothing else wants to
+	Hungry   bool          // it can use working memory
+	Cost     Estimate
+	// Tell is called from within the scheduler's methods.
+	Tell func(Verdict)
+
+	// Memory is set by Start.
+	Memory int64
+
+	state                 state
+	arrived, due, started time.Duration
+	hopeful, crowded      bool // when it started it could be on time, and while it ran it shared its CPU
+	restarts              int
+}
+
+// urgent reports whether the job can still meet a deadline.
+func (j *Job) urgent(now time.Duration) bool {
+	return j.Deadline != 0 && now+j.Cost.Least <= j.Deadline
+}
+
+// Options size a scheduler, and choose its mechanisms.
+type Options struct {
+	Connections, CPUs                           int
+	Memory, MinMemory, MaxMemory                int64
+	EDF, Admission, Adaptation, Preemption, PMM bool
+	UpkeepLast                                  bool
+}
+
+// Scheduler is for one goroutine at a time.
+type Scheduler struct {
+	Options
+	Counts Counts
+
+	queue   []*Job // by due
+	running []*Job
+	spare   int64 // memory beyond each connection's minimum
+	load    load
+}
+
+// Counts are totals since the start.
+type Counts struct{ Done, Missed, Refused, Restarted int64 }
+
+// New returns an idle scheduler.
+func New(o Options) *Scheduler {
+	return &Scheduler{Options: o, spare: o.Memory - int64(o.Connections)*o.MinMemory, load: load{limit: o.Connections}}
+}
+
+// Submit adds a job. Call Finish for it in the end, whatever it is told.
+func (s *Scheduler) Submit(now time.Duration, j *Job) {
+	s.observe(now)
+	if j.arrived, j.due = now, now+patience; j.urgent(now) && s.EDF {
+		j.due = j.Deadline
+	}
+	if len(s.queue) >= mostQueued || s.Admission && j.Firm && !j.urgent(now) {
+		s.refuse(j)
+		return
+	}
+	s.enqueue(j)
+	if s.dispatch(now); j.state == queued && s.Admission {
+		s.shed(now)
+	}
+}
+
+// Requeue takes back a running job that has been stopped before it delivered anything.
+func (s *Scheduler) Requeue(now time.Duration, j *Job) {
+	s.observe(now)
+	s.release(j)
+	s.Counts.Restarted++
+	s.enqueue(j)
+	s.dispatch(now)
+}
+
+// Stream says that a running job has begun to deliver. From now on its reader sets its pace, so it keeps its memory
+// but not its place. It reports false if the job has been told to stop.
+func (s *Scheduler) Stream(now time.Duration, j *Job) bool {
+	if j.state != running {
+		return false
+	}
+	s.observe(now)
+	s.running, j.state = remove(s.running, j), streaming
+	s.dispatch(now)
+	return true
+}
+
+// Finish ends a job in any state.
+func (s *Scheduler) Finish(now time.Duration, j *Job) {
+	if j.state == idle {
+		return
+	}
+	s.observe(now)
+	if !j.Upkeep {
+		s.count(now, j)
+	}
+	s.release(j)
+	s.dispatch(now)
+}
+
+// Review is to be called at the time that NextReview gives for a queued job.
+func (s *Scheduler) Review(now time.Duration) {
+	s.observe(now)
+	s.dispatch(now)
+}
+
+// NextReview is when a job that is still queued may need others to make way.
+func (s *Scheduler) NextReview(now time.Duration, j *Job) time.Duration {
+	if at := j.latestStart(); j.Deadline != 0 && at > now {
+		return min(at, now+patience/2)
+	}
+	return now + patience/2
+}
+
+// Waiting is the length of the queue.
+func (s *Scheduler) Waiting() int { return len(s.queue) }
+
+// Running counts the jobs that hold a place.
+func (s *Scheduler) Running() int { return len(s.running) }
+
+func (s *Scheduler) enqueue(j *Job) {
+	at, _ := slices.BinarySearchFunc(s.queue, j.due+1, func(other *Job, due time.Duration) int { return cmp.Compare(other.due, due) })
+	s.queue, j.state = slices.Insert(s.queue, at, j), queued
+}
+
+func (s *Scheduler) release(j *Job) {
+	if j.state == queued {
+		s.queue = remove(s.queue, j)
+	} else {
+		s.running, s.spare = remove(s.running, j), s.spare+j.Memory-s.MinMemory
+	}
+	j.state = idle
+}
+
+func remove(jobs []*Job, j *Job) []*Job {
+	if i := slices.Index(jobs, j); i >= 0 {
+		return slices.Delete(jobs, i, i+1)
+	}
+	return jobs
+}
+
+func (s *Scheduler) refuse(j *Job) {
+	if j.state == queued {
+		s.release(j)
+	}
+	s.Counts.Refused++
+	s.load.troubled++
+	j.Tell(Refuse)
+}
+
+// dispatch starts what can start, the most urgent first.
+func (s *Scheduler) dispatch(now time.Duration) {
+	var blocked *Job
+	for i := 0; i < len(s.queue); {
+		switch j := s.queue[i]; {
+		case s.Admission && j.Firm && now > j.arrived && now+j.Cost.Typical > j.Deadline:
+			s.refuse(j)
+		case j.due == j.Deadline && !j.Firm && !j.urgent(now):
+			// A job that is late anyway must not make the next ones late too.
+			s.release(j)
+			j.due = max(now, j.Deadline) + patience
+			s.enqueue(j)
+		case s.hasRoom(now, j):
+			s.start(now, j)
+		default:
+			if i++; blocked == nil && j.urgent(now) {
+				blocked = j
+			}
+			if s.load.bound = s.load.bound || !j.Upkeep; len(s.running) == s.Connections && blocked != nil {
+				i = len(s.queue)
+			}
+		}
+	}
+	if blocked != nil && s.Preemption {
+		s.makeWay(now, blocked)
+	}
+}
+
+func (s *Scheduler) lengthy() (count int) {
+	for _, j := range s.running {
+		if !j.Cost.Brief() {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *Scheduler) hasRoom(now time.Duration, j *Job) bool {
+	switch {
+	case len(s.running) >= s.Connections:
+		return false
+	case j.Upkeep && s.UpkeepLast && now < j.due:
+		return s.lengthy() < max(1, s.CPUs-1) && !slices.ContainsFunc(s.queue, func(other *Job) bool { return !other.Upkeep })
+	}
+	return j.Cost.Brief() || s.lengthy() < s.load.limit
+}
+
+func (s *Scheduler) start(now time.Duration, j *Job) {
+	s.release(j)
+	j.state, j.started, j.Memory = running, now, s.MinMemory+s.grant(now, j)
+	j.hopeful, j.crowded = j.Deadline != 0 && now+j.Cost.Floor <= j.Deadline, false
+	s.running, s.spare = append(s.running, j), s.spare-(j.Memory-s.MinMemory)
+	if s.lengthy() > s.CPUs {
+		for _, other := range s.running {
+			other.crowded = true
+		}
+	}
+	j.Tell(Start)
+}
+
+// grant is the memory that a job gets beyond the minimum. One that is not urgent leaves half for those that are.
+func (s *Scheduler) grant(now time.Duration, j *Job) int64 {
+	share := s.spare
+	switch {
+	case !j.Hungry:
+		return 0
+	case !s.PMM:
+		share = min(share, s.Memory/int64(s.Connections)-s.MinMemory)
+	case !j.urgent(now):
+		share /= 2
+	}
+	return min(share, s.MaxMemory-s.MinMemory)
+}
