@@ -59,11 +59,15 @@ func (s *Store) Begin(ctx context.Context, from Position) (*Batch, error) {
 // Load stores samples in t. It uses each only during its yield. One that cannot be decoded is set aside
 // and counted as a gap. A few rows wait for Commit, which then has their error.
 func (b *Batch) Load(t *Table, samples iter.Seq[*Sample]) error {
+	samples, done := b.watch(t, samples)
 	err := t.refit()
 	if err == nil && b.Sift {
 		err = b.sift(t, samples)
 	} else if err == nil {
 		err = b.send(t.target, b.encode(t, samples))
+	}
+	if err == nil {
+		done()
 	}
 	return b.failed("load table "+t.Name, err)
 }

@@ -39,10 +39,8 @@ CREATE TABLE IF NOT EXISTS sqlbus_events (
 ) ` + schema.Options + `;
 INSERT IGNORE INTO sqlbus_meta VALUES ('last_event', 0)`
 
-// The parameters take any length, since a caller's IGNORE or sql_mode would let shorter ones truncate.
-var createEmit = fmt.Sprintf(`CREATE PROCEDURE IF NOT EXISTS sqlbus_emit(
-	event_topic LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
-	event_json LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin)
+// The parameters take any bytes, since the caller's sql_mode could let text be cut or mended on its way in.
+var createEmit = fmt.Sprintf(`CREATE PROCEDURE IF NOT EXISTS sqlbus_emit(event_topic LONGBLOB, event_json LONGBLOB)
 MODIFIES SQL DATA SQL SECURITY DEFINER COMMENT 'Publishes an event on the bus after the commit'
 BEGIN
 	IF coalesce(length(event_topic), 0) NOT BETWEEN 1 AND %[1]d THEN
@@ -51,7 +49,10 @@ BEGIN
 		SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: topics that start with sqlbus/ are reserved';
 	ELSEIF length(event_json) > %[2]d THEN
 		SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: the JSON is larger than 1 MiB';
-	ELSEIF json_valid(event_json) IS NOT TRUE THEN
+	ELSEIF NOT (cast(convert(event_topic USING utf8mb4) AS BINARY) <=> event_topic
+			AND cast(convert(event_json USING utf8mb4) AS BINARY) <=> event_json) THEN
+		SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: the arguments must be UTF-8; use CONVERT(text USING utf8mb4)';
+	ELSEIF json_valid(convert(event_json USING utf8mb4)) IS NOT TRUE THEN
 		SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: the second argument is not valid JSON; JSON_OBJECT() makes some';
 	END IF;
 	INSERT INTO sqlbus_outbox (topic, time, payload) VALUES (event_topic, utc_timestamp(6), event_json);

@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	// MariaDB turns a list of 1,000 ids into a join, which may scan, and so lock, rows that it does not name.
-	pageEvents = 900
+	pageEvents = 1000
 	pageBytes  = 1 << 20
 
 	codeNullRefused = 1048
@@ -43,18 +42,11 @@ type Numbered struct {
 }
 
 // The first statement turns a counter that another relay has moved into an error, which ends the script.
-// Rows are named by their keys, so nothing waits for those of open transactions. INTERVAL gives a row's place
-// in the list.
-const numberScript = readCommitted + `
-UPDATE sqlbus_meta SET value = IF(value = %[1]d, %[2]d, NULL) WHERE name = 'last_event';
-INSERT INTO sqlbus_events (id, topic, time, payload)
-	SELECT %[1]d + INTERVAL(id, %[3]s), topic, time, payload FROM sqlbus_outbox FORCE INDEX (PRIMARY) WHERE id IN (%[3]s);
-DELETE sqlbus_outbox FROM sqlbus_outbox FORCE INDEX (PRIMARY) WHERE id IN (%[3]s);
+const numberScript = `UPDATE sqlbus_meta SET value = IF(value = %[1]d, %[2]d, NULL) WHERE name = 'last_event';
+INSERT INTO sqlbus_events (id, topic, time, payload) SELECT %[1]d + place, topic, time, payload FROM %[3]s;
+DELETE sqlbus_outbox FROM %[3]s;
 COMMIT;
 ` + selectEvents + `sqlbus_events WHERE id > %[1]d AND id <= %[2]d ORDER BY id`
-
-// readCommitted begins a transaction that locks no gaps.
-const readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN;"
 
 // NumberEvents durably gives the next ids to a page of committed events. That takes one statement if there
 // are none, and otherwise one more round trip with one commit.
@@ -74,8 +66,11 @@ func (s *Store) NumberEvents(ctx context.Context) (Numbered, error) {
 	if ids, n.More = page(heads[1:]); len(ids) == 0 {
 		return n, nil
 	}
-	err = s.onConnection(ctx, func(conn *sql.Conn) (err error) {
-		n.Events, err = collect(ctx, conn, eventTargets, fmt.Sprintf(numberScript, n.After, n.After+int64(len(ids)), idList(ids)))
+	err = s.transact(ctx, func(tx *transaction) (err error) {
+		tx.queue(fmt.Sprintf(numberScript, n.After, n.After+int64(len(ids)), rowsByID("sqlbus_outbox", ids)))
+		if n.Events, err = collect(ctx, tx.conn, eventTargets, string(tx.queued)); err == nil {
+			tx.release() // the script has committed
+		}
 		return err
 	})
 	if hasCode(err, codeNullRefused) {
@@ -84,10 +79,13 @@ func (s *Store) NumberEvents(ctx context.Context) (Numbered, error) {
 	return n, failed("number events", err)
 }
 
-func idList(ids []int64) string {
+// rowsByID returns a FROM clause for some of a table's rows, with each one's place in the list. For an IN list
+// the servers may scan a small table, and so wait for the rows of open transactions.
+func rowsByID(table string, ids []int64) string {
 	texts := make([]string, len(ids))
 	for i, id := range ids {
 		texts[i] = strconv.FormatInt(id, 10)
 	}
-	return strings.Join(texts, ",")
+	return "JSON_TABLE('[" + strings.Join(texts, ",") + "]', '$[*]' COLUMNS (place FOR ORDINALITY, wanted BIGINT PATH '$')) AS list" +
+		" STRAIGHT_JOIN " + table + " FORCE INDEX (PRIMARY) ON id = wanted"
 }

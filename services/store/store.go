@@ -3,9 +3,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
@@ -72,6 +72,9 @@ type Store struct {
 
 	naming sync.Mutex // held from choosing a table's name until the table exists
 	shapes sync.Map   // table name to *shape
+
+	expected atomic.Pointer[func(topic string) bool] // nil: any topic may be
+	traffic  sync.Map                                // table name to *traffic
 }
 
 // Open connects, and creates or checks our own tables.
@@ -92,7 +95,7 @@ func Open(ctx context.Context, t Target) (*Store, error) {
 }
 
 // openPool makes connections for our own statements only: they take several at a time, to save round trips.
-func openPool(config *mysql.Config) (*sql.DB, error) {
+func openPool(config *mysql.Config, options ...mysql.Option) (*sql.DB, error) {
 	config = config.Clone()
 	config.MultiStatements, config.InterpolateParams, config.ClientFoundRows = true, true, true
 	err := config.Apply(
@@ -101,7 +104,7 @@ func openPool(config *mysql.Config) (*sql.DB, error) {
 		// Everybody queues behind an ALTER that waits for a slow SELECT.
 		mysql.AddParam("lock_wait_timeout", "5"),
 	)
-	if err != nil {
+	if err = cmp.Or(err, config.Apply(options...)); err != nil {
 		return nil, err
 	}
 	connector, err := mysql.NewConnector(config)
@@ -125,7 +128,7 @@ func (s *Store) prepare(ctx context.Context) error {
 		return fmt.Errorf("its tables have format %d and this program knows only up to %d: upgrade SQLbusRT",
 			version, formatVersion)
 	}
-	if _, err = s.db.ExecContext(ctx, strings.Join([]string{createOwnTables, createRejected, createEvents}, ";")); err != nil {
+	if _, err = s.db.ExecContext(ctx, strings.Join([]string{createOwnTables, createRejected, createEvents, createRollups}, ";")); err != nil {
 		return err
 	}
 	return s.prepareEmit(ctx)
@@ -139,27 +142,6 @@ func (s *Store) Ping(ctx context.Context) error {
 // Close closes the connections.
 func (s *Store) Close() error {
 	return s.db.Close()
-}
-
-// onConnection lends out a connection for a script that begins and ends a transaction. After an error it
-// rolls back whatever is left open.
-func (s *Store) onConnection(ctx context.Context, use func(*sql.Conn) error) error {
-	conn, err := s.db.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if err = use(conn); err != nil {
-		if _, err := conn.ExecContext(ctx, "ROLLBACK"); err != nil {
-			discard(conn)
-		}
-	}
-	return err
-}
-
-// discard keeps a connection from going back to its pool.
-func discard(conn *sql.Conn) {
-	_ = conn.Raw(func(any) error { return driver.ErrBadConn })
 }
 
 // querier is a pool, a connection or a transaction.

@@ -30,6 +30,7 @@ type Column struct {
 type Field struct {
 	Column        // the name and type that suit it best
 	spare  string // its name when that one is unusable or taken
+	key    bool
 }
 
 // Place says where a field is stored.
@@ -45,6 +46,7 @@ type Plan struct {
 	widen  []Column
 	exact  []string // columns that may widen only if no stored value is beyond LargestExact
 	after  string   // the last of the users' columns
+	keys   []string // the columns of key fields
 }
 
 // Fields lists what a layout needs. A nil layout needs one column for the undecoded payload.
@@ -57,7 +59,7 @@ func Fields(layout *cdr.Layout) []Field {
 	for i, leaf := range layout.Leaves {
 		path := fmt.Sprintf("%q", leaf.Path)
 		seen[path]++
-		fields[i] = Field{Column{leaf.Name(), TypeOf(leaf)}, hashed(leaf.Name(), fmt.Sprint(path, seen[path]))}
+		fields[i] = Field{Column{leaf.Name(), TypeOf(leaf)}, hashed(leaf.Name(), fmt.Sprint(path, seen[path])), leaf.Key}
 	}
 	return fields
 }
@@ -100,6 +102,11 @@ func Fit(columns []Column, fields []Field) (*Plan, error) {
 		if !plan.Places[i].Overflow {
 			used = used.with(column)
 			plan.add = append(plan.add, column)
+		}
+	}
+	for i, field := range fields {
+		if field.key {
+			plan.keys = append(plan.keys, plan.Places[i].Name)
 		}
 	}
 	return plan, nil

@@ -36,15 +36,26 @@ func isSystem(name string) bool {
 	return slices.Contains(systemNames(), name)
 }
 
-func (c Column) definition() string {
-	return Quote(c.Name) + " " + c.Type.String()
+// define marks a key field's column by its comment, which is where rollups learn what to group by.
+func (p *Plan) define(c Column) string {
+	if !slices.Contains(p.keys, c.Name) {
+		return Quote(c.Name) + " " + c.Type.String()
+	}
+	if c.Type == JSON {
+		return commented(Column{c.Name, Text}, jsonComment+" "+keyComment)
+	}
+	return commented(c, keyComment)
+}
+
+func commented(c Column, comment string) string {
+	return Quote(c.Name) + " " + c.Type.String() + " COMMENT '" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(comment) + "'"
 }
 
 // Create returns the statement that makes a table for a plan fitted to no columns.
 func (p *Plan) Create(table string) string {
 	var parts []string
 	for _, column := range p.add {
-		parts = append(parts, column.definition())
+		parts = append(parts, p.define(column))
 	}
 	for _, column := range systemColumns {
 		parts = append(parts, column.name+" "+column.definition)
@@ -57,14 +68,14 @@ func (p *Plan) Create(table string) string {
 func (p *Plan) Alter(table string) string {
 	var parts []string
 	for _, column := range p.widen {
-		parts = append(parts, "MODIFY "+column.definition())
+		parts = append(parts, "MODIFY "+p.define(column))
 	}
 	position := " FIRST"
 	if p.after != "" {
 		position = " AFTER " + Quote(p.after)
 	}
 	for _, column := range p.add {
-		parts = append(parts, "ADD "+column.definition()+position)
+		parts = append(parts, "ADD "+p.define(column)+position)
 		position = " AFTER " + Quote(column.Name)
 	}
 	return "ALTER TABLE " + Quote(table) + " " + strings.Join(parts, ", ")

@@ -37,6 +37,7 @@ const LargestExact = 1 << 53
 
 const (
 	jsonComment = "json"
+	keyComment  = "key"
 	offPageSize = 41 // the most that InnoDB keeps in the row for a value that it can move out
 )
 
@@ -102,7 +103,7 @@ func ParseType(columnType, comment string) Type {
 		if sql != t.String() {
 			continue
 		}
-		if t == Text && comment == jsonComment {
+		if t == Text && (comment == jsonComment || comment == jsonComment+" "+keyComment) {
 			return JSON
 		}
 		return t

@@ -1,0 +1,69 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/sqlbusrt/sqlbusrt/services/store"
+)
+
+const (
+	stepTarget = 20 * time.Millisecond
+	// A row may be a camera's frame, so steps start small.
+	firstRows, leastRows, mostRows = 4, 1, 200_000
+)
+
+// stepper does one step of a chore, on about so many rows.
+type stepper func(ctx context.Context, rows int) (store.Step, error)
+
+// chore steps while there is more to do, and then rests.
+type chore struct {
+	step stepper
+	rest time.Duration
+	rows int
+	due  time.Time
+	// The quickest step so far stands for the round trips, which fewer rows would not shorten.
+	quickest time.Duration
+	complaint
+}
+
+// attend takes a step if one is due.
+func (c *chore) attend(ctx context.Context, turn func(context.Context) func()) {
+	if ctx.Err() != nil || time.Now().Before(c.due) {
+		return
+	}
+	done := turn(ctx)
+	step, err := c.step(ctx, c.rows)
+	done()
+	c.report(ctx, err)
+	if c.due = time.Now(); err != nil || !step.More {
+		c.due = c.due.Add(c.rest)
+	}
+	if err == nil && step.Work > 0 {
+		c.quickest = min(cmp.Or(c.quickest, step.Work), step.Work)
+		c.rows = resize(c.rows, step.Work-c.quickest)
+	}
+}
+
+// resize moves a step's rows towards those that take stepTarget, by at most a factor of two.
+func resize(rows int, took time.Duration) int {
+	factor := min(max(float64(stepTarget)/float64(max(took, 1)), 0.5), 2)
+	return min(max(int(float64(rows)*factor+0.5), leastRows), mostRows)
+}
+
+// complaint logs an error once, until it changes or passes.
+type complaint struct{ last string }
+
+func (c *complaint) report(ctx context.Context, err error) {
+	switch {
+	case err == nil:
+		c.last = ""
+	case ctx.Err() != nil, errors.Is(err, store.ErrBusy), errors.Is(err, store.ErrNoTable), err.Error() == c.last:
+	default:
+		c.last = err.Error()
+		slog.Warn("upkeep failed, and will try again", "error", err)
+	}
+}
