@@ -114,12 +114,17 @@ func (tx *transaction) retry(rows []rejectedRow) error {
 func (tx *transaction) settle(rows []rejectedRow) error {
 	var stored []byte
 	changed := map[Error][]byte{}
+	times := map[string][]int64{} // by table
 	for _, r := range rows {
 		if r.verdict == nil {
 			stored = fmt.Appendf(stored, ",%d", r.id)
+			times[r.table] = append(times[r.table], r.timeNs)
 		} else if *r.verdict != r.was {
 			changed[*r.verdict] = fmt.Appendf(changed[*r.verdict], ",%d", r.id)
 		}
+	}
+	for table, added := range times {
+		tx.markStale(table, added)
 	}
 	if stored != nil {
 		tx.queue(fmt.Sprintf("DELETE FROM sqlbus_rejected WHERE id IN (%s)", stored[1:]))

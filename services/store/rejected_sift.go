@@ -120,21 +120,35 @@ func (tx *transaction) offer(to target, rows [][]byte, suspect func() error) ([]
 	if err := suspect(); err != nil {
 		return nil, err
 	}
+	judged, err := tx.judgeInServer(to, rows, verdicts)
+	if err != nil {
+		return nil, err
+	}
 	for i, row := range rows {
-		var err error
-		if verdicts[i], err = tx.judge(to, row); err != nil {
+		if i >= judged {
+			verdicts[i], err = verdictOf(tx.attempt(to, row))
+		}
+		if err == nil && verdicts[i] != nil {
+			verdicts[i], err = tx.excuseRepeat(to, row, verdicts[i])
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return verdicts, tx.exec("RELEASE SAVEPOINT sifting")
 }
 
-func (tx *transaction) judge(to target, row []byte) (*Error, error) {
-	err := tx.attempt(to, row)
+// verdictOf splits the outcome of a row's statement into a refusal and any other error.
+func verdictOf(err error) (*Error, error) {
 	if !isRefusal(err) {
 		return nil, err
 	}
 	verdict, _ := errors.AsType[*Error](translate(err))
+	return verdict, nil
+}
+
+// excuseRepeat changes the verdict on a row that is in its table already.
+func (tx *transaction) excuseRepeat(to target, row []byte, verdict *Error) (*Error, error) {
 	if verdict.Code != codeDuplicateKey || !strings.Contains(verdict.Message, "PRIMARY") {
 		return verdict, nil
 	}
@@ -142,7 +156,7 @@ func (tx *transaction) judge(to target, row []byte) (*Error, error) {
 	cells := cellsOf(row)
 	id := cells[len(cells)-ownCells:]
 	var repeat bool
-	err = tx.conn.QueryRowContext(tx.ctx, "SELECT EXISTS (SELECT 1 FROM "+to.table+" WHERE _time = ? AND _writer = ? AND _seq = ?)",
+	err := tx.conn.QueryRowContext(tx.ctx, "SELECT EXISTS (SELECT 1 FROM "+to.table+" WHERE _time = ? AND _writer = ? AND _seq = ?)",
 		string(id[0]), string(id[3]), string(id[4])).Scan(&repeat)
 	if repeat {
 		verdict = errRepeat

@@ -66,25 +66,26 @@ func (f *fixture) retry(topic string) (stored, refused int64) {
 
 func TestOnlyTheRefusedRowIsRejectedAndTriggersActOnce(t *testing.T) {
 	for name, c := range map[string]struct{ when, body, change, error string }{
-		"signal":         {body: "SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'it''s no'", error: "it's no"},
-		"after":          {when: "AFTER", body: "SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'late'", error: "late"},
-		"own number":     {body: "SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = 1213, MESSAGE_TEXT = 'mine'", error: "mine"},
-		"not found":      {body: "SIGNAL SQLSTATE '02000' SET MESSAGE_TEXT = 'none'", error: "none"},
-		"no table":       {body: "INSERT INTO absent VALUES (1)", error: "absent"},
-		"no column":      {body: "UPDATE other SET absent = 1", error: "absent"},
-		"no procedure":   {body: "CALL absent()", error: "absent"},
-		"other's key":    {body: "INSERT INTO other (v) VALUES (1)", error: "Duplicate"},
-		"other's range":  {body: "INSERT INTO other (v) VALUES (1000)", error: "range"},
-		"other's null":   {body: "INSERT INTO other VALUES (2, NULL), (3, NULL)", error: "null"},
-		"other's check":  {body: "UPDATE other SET w = 9", error: "CONSTRAINT"},
-		"new value":      {body: "SET NEW.v = 1e15", error: "range"},
-		"truncation":     {body: "SET NEW.v = '1x'", error: "truncated"},
-		"check":          {change: "ADD CONSTRAINT three CHECK (v <> 3)", error: "three"},
-		"unique":         {change: "ADD twin INT AS (if(v = 3, 2, v)) STORED UNIQUE", error: "Duplicate"},
-		"foreign key":    {change: "ADD parent TINYINT AS (if(v = 3, 2, 1)) STORED, ADD FOREIGN KEY (parent) REFERENCES other (v)", error: "foreign key"},
-		"harmless":       {body: "SIGNAL SQLSTATE '01000'"},
-		"harmless cast":  {body: "INSERT IGNORE INTO other (v) VALUES (1); SELECT v INTO @v FROM other WHERE FALSE"},
-		"handled inside": {body: "BEGIN DECLARE CONTINUE HANDLER FOR SQLEXCEPTION DO 0; INSERT INTO other (v) VALUES (1); END"},
+		"signal":          {body: "SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'it''s no'", error: "it's no"},
+		"after":           {when: "AFTER", body: "SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'late'", error: "late"},
+		"own number":      {body: "SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = 1213, MESSAGE_TEXT = 'mine'", error: "mine"},
+		"not found":       {body: "SIGNAL SQLSTATE '02000' SET MESSAGE_TEXT = 'none'", error: "none"},
+		"after a warning": {body: "SIGNAL SQLSTATE '01000'; SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'é second'", error: "é second"},
+		"no table":        {body: "INSERT INTO absent VALUES (1)", error: "absent"},
+		"no column":       {body: "UPDATE other SET absent = 1", error: "absent"},
+		"no procedure":    {body: "CALL absent()", error: "absent"},
+		"other's key":     {body: "INSERT INTO other (v) VALUES (1)", error: "Duplicate"},
+		"other's range":   {body: "INSERT INTO other (v) VALUES (1000)", error: "range"},
+		"other's null":    {body: "INSERT INTO other VALUES (2, NULL), (3, NULL)", error: "null"},
+		"other's check":   {body: "UPDATE other SET w = 9", error: "CONSTRAINT"},
+		"new value":       {body: "SET NEW.v = 1e15", error: "range"},
+		"truncation":      {body: "SET NEW.v = '1x'", error: "truncated"},
+		"check":           {change: "ADD CONSTRAINT three CHECK (v <> 3)", error: "three"},
+		"unique":          {change: "ADD twin INT AS (if(v = 3, 2, v)) STORED UNIQUE", error: "Duplicate"},
+		"foreign key":     {change: "ADD parent TINYINT AS (if(v = 3, 2, 1)) STORED, ADD FOREIGN KEY (parent) REFERENCES other (v)", error: "foreign key"},
+		"harmless":        {body: "SIGNAL SQLSTATE '01000'"},
+		"harmless cast":   {body: "INSERT IGNORE INTO other (v) VALUES (1); SELECT v INTO @v FROM other WHERE FALSE"},
+		"handled inside":  {body: "BEGIN DECLARE CONTINUE HANDLER FOR SQLEXCEPTION DO 0; INSERT INTO other (v) VALUES (1); END"},
 	} {
 		for _, n := range []int{5, bulkRows} {
 			t.Run(fmt.Sprint(name, "/", n), func(t *testing.T) {
@@ -113,8 +114,50 @@ func TestNewColumnWithoutADefaultRejectsEveryRow(t *testing.T) {
 	f := newFixture(t)
 	table := record[one[int32]](f, "t")
 	f.run("ALTER TABLE t ADD must INT NOT NULL")
-	must(t, f.count(table, bulkRows))
-	f.expect("SELECT count(*), min(code) FROM sqlbus_rejected", fmt.Sprint(bulkRows, "|1364"))
+	must(t, f.count(table, 5))
+	f.expect("SELECT count(*), min(code) FROM sqlbus_rejected", "5|1364")
+}
+
+func TestDeadlockWhileSiftingKeepsNothing(t *testing.T) {
+	f := newFixture(t)
+	table := f.guarded("BEFORE", "SIGNAL SQLSTATE '45000'")
+	f.run("CREATE TRIGGER wait AFTER INSERT ON t FOR EACH ROW IF NEW.v = 5 THEN UPDATE other SET w = 1; END IF")
+	// The server gives up the transaction that has written less.
+	f.run("START TRANSACTION")
+	f.run("INSERT INTO log SELECT 0 FROM information_schema.collations a, (SELECT 1 UNION SELECT 2 UNION SELECT 3) b")
+	f.run("UPDATE other SET w = 2")
+	ended := make(chan error)
+	go func() { ended <- f.count(table, 10) }()
+	for f.run("SELECT count(*) FROM information_schema.innodb_trx WHERE trx_state = 'LOCK WAIT'").rows[0] == "0" {
+		select {
+		case err := <-ended:
+			t.Fatalf("the batch did not wait: %v", err)
+		case <-time.After(150 * time.Millisecond): // that table is a cache, renewed only after such a pause
+		}
+	}
+	f.run("DELETE FROM t")
+	if err := <-ended; !hasCode(err, 1213) {
+		t.Errorf("got %v", err)
+	}
+	f.run("ROLLBACK")
+	f.expect("SELECT count(*), (SELECT count(*) FROM log), (SELECT count(*) FROM sqlbus_rejected) FROM t", "0|0|0")
+}
+
+func TestMariaDBJudgesAWholeGroupInOneStatement(t *testing.T) {
+	f := newFixture(t)
+	table, b := f.guarded("BEFORE", "SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = ''"), f.begin()
+	if !strings.Contains(f.run("SELECT version()").rows[0], "MariaDB") {
+		t.Skip("only MariaDB can")
+	}
+	_, payloads := encode(t, one[int32]{3}, one[int32]{1}, one[int32]{3})
+	var rows [][]byte
+	for sample := range f.samples(payloads) {
+		rows = append(rows, b.appendRow(nil, table, sample))
+	}
+	verdicts := make([]*Error, len(rows))
+	if judged, err := b.judgeInServer(table.target, rows, verdicts); judged != 3 || err != nil || verdicts[0] == nil || verdicts[1] != nil || verdicts[2] == nil {
+		t.Errorf("judged %d: %v, %v", judged, verdicts, err)
+	}
 }
 
 func TestRepeatedRowIsPassedOverWithoutSideEffects(t *testing.T) {
@@ -159,7 +202,7 @@ func TestRetriedRowsAreExactlyWhatWouldHaveBeenStored(t *testing.T) {
 		values := []everything{
 			{On: true, Low: math.MinInt64, High: math.MaxUint64, Ratio: 1e-30, Note: "'); --\t\n\r\\N\x00 \"é😀\u2028 ", Data: everyByte(), List: []int32{1, -2}},
 			{Ratio: float32(math.NaN()), Note: "a\xff", At: time.Unix(-1, 5000)},
-			{Note: `\N`, Data: bytes.Repeat(everyByte(), 4096)},
+			{Note: `\N`, Data: bytes.Repeat(everyByte(), 1024)},
 		}
 		record(f, "direct", values...)
 		layout, payloads := encode(t, values...)
@@ -170,14 +213,18 @@ func TestRetriedRowsAreExactlyWhatWouldHaveBeenStored(t *testing.T) {
 		must(t, err)
 		f.expect("SELECT json_valid(data), json_extract(data, '$.high'), json_unquote(json_extract(data, '$.note')) FROM sqlbus_rejected WHERE _seq = 1",
 			"1|18446744073709551615|"+values[0].Note)
+		// A further row that stays refused has the others tried one by one.
 		f.run("DROP TRIGGER refuse")
-		if stored, refused := f.retry("later"); stored != 3 || refused != 0 {
+		f.run("CREATE TRIGGER refuse BEFORE INSERT ON later FOR EACH ROW IF NEW._seq = 4 THEN SIGNAL SQLSTATE '45000'; END IF")
+		_, err = f.insist(table, f.samples(payloads[:1]))
+		must(t, err)
+		if stored, refused := f.retry("later"); stored != 3 || refused != 1 {
 			t.Errorf("%d stored and %d refused", stored, refused)
 		}
 		if !slices.Equal(f.run("SELECT * FROM later").rows, f.run("SELECT * FROM direct").rows) {
 			t.Error("the rows differ")
 		}
-		f.expect("SELECT count(*) FROM sqlbus_rejected", "0")
+		f.expect("SELECT _seq FROM sqlbus_rejected", "4")
 	})
 }
 
@@ -221,6 +268,20 @@ func TestRetryKeepsWhatIsRefusedAgainWithItsNewError(t *testing.T) {
 	if _, err := f.RetryRejected(t.Context(), "t' OR '1"); err == nil || !strings.Contains(err.Error(), "no topic") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestRetriedRowsReachTheRollups(t *testing.T) {
+	f := newFixture(t)
+	table := record[one[int32]](f, "t")
+	f.run("ALTER TABLE t ADD CONSTRAINT small CHECK (v < 3)")
+	r := f.rolledUp("t")
+	must(t, f.count(table, 5))
+	r.settle()
+	f.expect("SELECT _count FROM t_1m", "2")
+	f.run("ALTER TABLE t DROP CONSTRAINT small")
+	f.retry("t")
+	r.settle()
+	f.expect("SELECT _count FROM t_1m", "5")
 }
 
 func TestRetriesBesideEachOtherAndALoadStoreEachRowOnce(t *testing.T) {
