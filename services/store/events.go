@@ -39,6 +39,19 @@ CREATE TABLE IF NOT EXISTS sqlbus_events (
 ) ` + schema.Options + `;
 INSERT IGNORE INTO sqlbus_meta VALUES ('last_event', 0)`
 
+const refuseJSON = `SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: the second argument is not valid JSON; JSON_OBJECT() makes some';`
+
+// strictJSON is a branch that refuses what only MariaDB's JSON_VALID lets pass: a point that no digit follows,
+// and an unknown escape. Compiling its pattern costs as much as the rest of a call, so plain searches come first.
+func strictJSON() string {
+	const pattern = `^(?:[^".]++|[.][0-9]|"(?:[^"\\]++|\\["\\/bfnrtu])*+")*+$`
+	suspect := "right(event_json, 1) = '.'"
+	for _, text := range []string{`\`, ".,", ".]", ".}", ".e", ".E", ". ", ".\t", ".\n", ".\r"} {
+		suspect += fmt.Sprintf(" OR locate(x'%x', event_json)", text)
+	}
+	return fmt.Sprintf("/*M! ELSEIF %s THEN IF event_json NOT REGEXP x'%x' THEN %s END IF; */", suspect, pattern, refuseJSON)
+}
+
 // The parameters take any bytes, since the caller's sql_mode could let text be cut or mended on its way in.
 var createEmit = fmt.Sprintf(`CREATE PROCEDURE IF NOT EXISTS sqlbus_emit(event_topic LONGBLOB, event_json LONGBLOB)
 MODIFIES SQL DATA SQL SECURITY DEFINER COMMENT 'Publishes an event on the bus after the commit'
@@ -53,10 +66,11 @@ BEGIN
 			AND cast(convert(event_json USING utf8mb4) AS BINARY) <=> event_json) THEN
 		SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: the arguments must be UTF-8; use CONVERT(text USING utf8mb4)';
 	ELSEIF json_valid(convert(event_json USING utf8mb4)) IS NOT TRUE THEN
-		SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sqlbus_emit: the second argument is not valid JSON; JSON_OBJECT() makes some';
+		%[3]s
+	%[4]s
 	END IF;
 	INSERT INTO sqlbus_outbox (topic, time, payload) VALUES (event_topic, utc_timestamp(6), event_json);
-END`, longestEventTopic, largestEvent)
+END`, longestEventTopic, largestEvent, refuseJSON, strictJSON())
 
 // Event is a numbered event.
 type Event struct {

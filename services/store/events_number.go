@@ -41,12 +41,25 @@ type Numbered struct {
 	More   bool    // some that were committed before the call may still have no id
 }
 
-// The first statement turns a counter that another relay has moved into an error, which ends the script.
-const numberScript = `UPDATE sqlbus_meta SET value = IF(value = %[1]d, %[2]d, NULL) WHERE name = 'last_event';
-INSERT INTO sqlbus_events (id, topic, time, payload) SELECT %[1]d + place, topic, time, payload FROM %[3]s;
-DELETE sqlbus_outbox FROM %[3]s;
-COMMIT;
-` + selectEvents + `sqlbus_events WHERE id > %[1]d AND id <= %[2]d ORDER BY id`
+// numberScript moves events from the outbox to the ids above after, commits, and selects them. Every event's
+// way to its subscribers leads through it, which is why it spares statements and joins where it can.
+func (s *Store) numberScript(after int64, ids []int64) string {
+	last := after + int64(len(ids))
+	id, from := fmt.Sprint(after, " + place"), rowsByID("sqlbus_outbox", ids)
+	deletion := "DELETE sqlbus_outbox FROM " + from
+	if len(ids) == 1 {
+		id, from = fmt.Sprint(last), fmt.Sprint("sqlbus_outbox WHERE id = ", ids[0])
+		deletion = "DELETE FROM " + from
+	}
+	returning, selection := " RETURNING id, topic, time, payload", ""
+	if !s.isMariaDB {
+		returning, selection = "", fmt.Sprintf("; %ssqlbus_events WHERE id > %d AND id <= %d ORDER BY id", selectEvents, after, last)
+	}
+	// The first statement turns a counter that another relay has moved into an error, which ends the script.
+	return fmt.Sprintf(`UPDATE sqlbus_meta SET value = IF(value = %d, %d, NULL) WHERE name = 'last_event';
+		INSERT INTO sqlbus_events (id, topic, time, payload) SELECT %s, topic, time, payload FROM %s%s; %s; COMMIT%s`,
+		after, last, id, from, returning, deletion, selection)
+}
 
 // NumberEvents durably gives the next ids to a page of committed events. That takes one statement if there
 // are none, and otherwise one more round trip with one commit.
@@ -67,7 +80,7 @@ func (s *Store) NumberEvents(ctx context.Context) (Numbered, error) {
 		return n, nil
 	}
 	err = s.transact(ctx, func(tx *transaction) (err error) {
-		tx.queue(fmt.Sprintf(numberScript, n.After, n.After+int64(len(ids)), rowsByID("sqlbus_outbox", ids)))
+		tx.queue(s.numberScript(n.After, ids))
 		if n.Events, err = collect(ctx, tx.conn, eventTargets, string(tx.queued)); err == nil {
 			tx.release() // the script has committed
 		}

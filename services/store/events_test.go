@@ -98,6 +98,7 @@ func TestEmitRefusesBadArguments(t *testing.T) {
 		"'', '1'": "1 to 255 bytes", "NULL, '1'": "1 to 255 bytes", "repeat('é', 128), '1'": "1 to 255 bytes",
 		"concat('a', repeat(' ', 255)), '1'": "1 to 255 bytes", "'sqlbus/alarm', '1'": "reserved",
 		"'a', NULL": "not valid JSON", "'a', ''": "not valid JSON", "'a', '{'": "not valid JSON", "'a', 'word'": "not valid JSON",
+		"'a', '[1.]'": "not valid JSON", `'a', '"\\x"'`: "not valid JSON",
 		"'a', concat('1', repeat(' ', 1048576))": "larger than 1 MiB",
 		"x'61ff', '1'":                           "UTF-8", "'a', x'2261ff22'": "UTF-8",
 	} {
@@ -115,12 +116,27 @@ func TestEmitRefusesBadArguments(t *testing.T) {
 	}
 	f.expectEvents()
 
+	f.run(`CALL sqlbus_emit('dense', concat('[', repeat('1.5,"\\"1.\\\\",', 75000), '0]'))`)
+	if got := f.numberAll(); len(got) != 1 {
+		t.Errorf("%d events", len(got))
+	}
 	for range 3 {
 		f.run("CALL sqlbus_emit(repeat('a', 255), concat('1', repeat(' ', 1048575)))")
 	}
 	if n, err := f.NumberEvents(t.Context()); err != nil || len(n.Events) != 1 || len(n.Events[0].JSON) != largestEvent || !n.More {
 		t.Errorf("a page of the largest events has %d, %v", len(n.Events), err)
 	}
+}
+
+func TestEventsAreNotPublishedUnlessCommitted(t *testing.T) {
+	f := newFixture(t)
+	f.run("CALL sqlbus_emit('a', '1')")
+	f.run("CREATE TRIGGER fail BEFORE DELETE ON sqlbus_outbox FOR EACH ROW SIGNAL SQLSTATE '45000'")
+	if _, err := f.NumberEvents(t.Context()); err == nil {
+		t.Error("an error late in the script was missed")
+	}
+	f.run("DROP TRIGGER fail")
+	f.expectEvents("1 a 1")
 }
 
 func TestReaderCannotEmit(t *testing.T) {

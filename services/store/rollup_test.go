@@ -246,6 +246,25 @@ func TestRollupCatchesUpAfterHavingBeenOff(t *testing.T) {
 	f.expect("SELECT _count, (SELECT count(*) FROM t), (SELECT count(*) FROM sqlbus_rollups) FROM t_1s", "4|0|0")
 }
 
+func TestRollupCountsRetriedRows(t *testing.T) {
+	f := newFixture(t)
+	table := record(f, "t", one[int32]{1})
+	r := f.rolledUp("t")
+	f.run("CREATE TRIGGER picky BEFORE INSERT ON t FOR EACH ROW IF NEW.v = 3 THEN SIGNAL SQLSTATE '45000'; END IF")
+	_, payloads := encode(t, one[int32]{2}, one[int32]{3})
+	b := f.begin()
+	b.Sift = true
+	must(t, b.Load(table, f.samples(payloads)))
+	must(t, b.Commit(b.from.Offset+1))
+	r.settle()
+	r.trimAll(Dusk)
+	f.run("DROP TRIGGER picky")
+	_, err := f.RetryRejected(t.Context(), "t")
+	must(t, err)
+	r.settle()
+	f.expect("SELECT _count, v_min, v_max, v_avg FROM t_1m", "3|1|3|2")
+}
+
 func TestCoverPartsAtTheWidestGaps(t *testing.T) {
 	seconds := []int64{-1e9, -1e9 + 1}
 	for i := range int64(1000) {

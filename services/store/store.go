@@ -67,7 +67,8 @@ CREATE TABLE IF NOT EXISTS sqlbus_undecoded (
 type Store struct {
 	config     *mysql.Config
 	db         *sql.DB
-	packetSize int         // the server's max_allowed_packet
+	packetSize int // the server's max_allowed_packet
+	isMariaDB  bool
 	noInfile   atomic.Bool // the server has refused LOAD DATA LOCAL
 
 	naming sync.Mutex // held from choosing a table's name until the table exists
@@ -120,7 +121,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	var version int
 	err := s.db.QueryRowContext(ctx, createMeta+`;
 		INSERT IGNORE INTO sqlbus_meta VALUES ('format', ?);
-		SELECT value, @@max_allowed_packet FROM sqlbus_meta WHERE name = 'format'`, formatVersion).Scan(&version, &s.packetSize)
+		SELECT value, @@max_allowed_packet, version() LIKE '%MariaDB%' FROM sqlbus_meta WHERE name = 'format'`, formatVersion).Scan(&version, &s.packetSize, &s.isMariaDB)
 	if err != nil {
 		return err
 	}
@@ -165,5 +166,5 @@ func collect[T any](ctx context.Context, db querier, targets func(*T) []any, que
 		}
 		all = append(all, row)
 	}
-	return all, rows.Err()
+	return all, cmp.Or(rows.Close(), rows.Err()) // closing gives the errors of the statements that follow
 }

@@ -22,9 +22,12 @@ var (
 	ErrBusy = errors.New("the table is in use")
 	// ErrNoTable means that a table has been dropped, or has not been created yet.
 	ErrNoTable = errors.New("the table does not exist")
+)
 
-	// Dawn and Dusk enclose every sample's time.
-	Dawn, Dusk = time.Date(1600, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2300, 1, 1, 0, 0, 0, 0, time.UTC)
+// These enclose every sample's time.
+var (
+	Dawn = time.Date(1600, 1, 1, 0, 0, 0, 0, time.UTC)
+	Dusk = time.Date(2300, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
 // Keeper does the steps of upkeep, on connections of its own that give up a lock rather than wait for it.

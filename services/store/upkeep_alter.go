@@ -84,7 +84,9 @@ func (k *Keeper) alter(ctx context.Context, statement string, begun func()) erro
 	defer cancel()
 	_, killErr := k.own.db.ExecContext(killing, "KILL QUERY ?", id)
 	abandon()
-	<-ended
+	if <-ended == nil {
+		return nil
+	}
 	if err == nil && killErr == nil {
 		return ErrBusy
 	}

@@ -70,6 +70,12 @@ func TestIndexGivesWayToInserts(t *testing.T) {
 		}
 	}
 	f.expect("SELECT count(DISTINCT index_name) FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = 't'", "3")
+
+	if f.isMariaDB {
+		if widened := record(f, "t", struct{ N string }{"text"}); widened.Name != "t" {
+			t.Errorf("text for an indexed number went to %s", widened.Name)
+		}
+	}
 }
 
 func TestWeighCountsLiveRows(t *testing.T) {

@@ -62,6 +62,9 @@ func (c *complaint) report(ctx context.Context, err error) {
 	case err == nil:
 		c.last = ""
 	case ctx.Err() != nil, errors.Is(err, store.ErrBusy), errors.Is(err, store.ErrNoTable), err.Error() == c.last:
+	case errors.Is(err, store.ErrNoColumn):
+		c.last = err.Error()
+		slog.Warn("an index in [[topic]] indexes waits for its column", "error", err)
 	default:
 		c.last = err.Error()
 		slog.Warn("upkeep failed, and will try again", "error", err)

@@ -113,7 +113,7 @@ func (u *upkeep) adopt(t store.TopicTable, settings configs.Topic) {
 		r.include(t.Table)
 		u.add(trimRest, r.trim(t.Table, second))
 		if minute != nil && !slices.Contains(settings.Rollups, configs.RollupSecond) {
-			u.add(minuteRest, r.trimSeconds(t.Table, second, minute))
+			u.add(trimRest, r.trimSeconds(t.Table, second, minute))
 		}
 	}
 	for _, column := range settings.Indexes {

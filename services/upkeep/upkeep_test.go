@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -188,6 +189,24 @@ func TestRollupsOutliveTheRows(t *testing.T) {
 		for _, table := range tables {
 			r.load(table, past, 0, 1)
 		}
+	}
+}
+
+func TestRollupsStayExactWhileLateRowsRaceRetention(t *testing.T) {
+	t.Parallel()
+	const batches, rows = 400, 200
+	r, random := newRig(t), rand.New(rand.NewPCG(1, 2))
+	table := r.table("a")
+	r.load(table, past.Add(2*time.Hour), 0, 1)
+	r.run(configs.Topic{Name: "a", KeepFor: hour, Rollups: []string{configs.RollupSecond, configs.RollupMinute}})
+	for range batches {
+		r.load(table, past.Add(time.Duration(random.Int64N(int64(5*time.Minute)))), 10*time.Millisecond, rows)
+		time.Sleep(10 * time.Millisecond)
+	}
+	r.await("SELECT count(*) FROM a", "1")
+	for _, summary := range []string{"a_1s", "a_1m"} {
+		r.await("SELECT concat(sum(_count), ' ', round(sum(celsius_avg * celsius_count))) FROM "+summary,
+			fmt.Sprint(batches*rows+1, batches*rows*(rows-1)/2))
 	}
 }
 

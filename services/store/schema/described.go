@@ -47,5 +47,7 @@ func AddIndex(table string, c Column) string {
 		part += fmt.Sprintf("(%d)", indexedPrefix)
 	}
 	return fmt.Sprintf("ALTER TABLE %s ADD INDEX %s (%s, _time), ALGORITHM=INPLACE, LOCK=NONE",
-		Quote(table), Quote(hashed("by_"+c.Name, strings.ToLower(c.Name))), part)
+		Quote(table), indexName(c), part)
 }
+
+func indexName(c Column) string { return Quote(hashed("by_"+c.Name, strings.ToLower(c.Name))) }

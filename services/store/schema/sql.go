@@ -68,7 +68,11 @@ func (p *Plan) Create(table string) string {
 func (p *Plan) Alter(table string) string {
 	var parts []string
 	for _, column := range p.widen {
-		parts = append(parts, "MODIFY "+p.define(column))
+		var unindex string
+		if column.Type.isLong() { // only a prefix of it can be indexed, which upkeep will do
+			unindex = "/*M! DROP INDEX IF EXISTS " + indexName(column) + ", */ "
+		}
+		parts = append(parts, unindex+"MODIFY "+p.define(column))
 	}
 	position := " FIRST"
 	if p.after != "" {
