@@ -14,16 +14,17 @@ import (
 // KeyFile is the site key's name in a state folder.
 const KeyFile = "site.key"
 
-type table = map[string]any
+// Settings are a table of the configuration.
+type Settings = map[string]any
 
 // WriteConfig makes dir a state folder whose bus reaches the task's two addresses and nothing else.
-func WriteConfig(dir string, task *worker.Task, more table) error {
-	bus := table{"domain": task.Domain, "interface": task.Interface, "multicast": false, "node": "rt-bench"}
+func WriteConfig(dir string, task *worker.Task, more Settings) error {
+	bus := Settings{"domain": task.Domain, "interface": task.Interface, "multicast": false, "node": "rt-bench"}
 	if task.Interface != "" {
 		bus["peers"] = []string{task.Other.String()}
 		bus["allow"] = []string{task.Self.String() + "/32", task.Other.String() + "/32"}
 	}
-	config := table{"bus": bus}
+	config := Settings{"bus": bus}
 	maps.Copy(config, more)
 	text, err := toml.Marshal(config)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,7 +50,7 @@ func FindSQLBus() (string, error) {
 }
 
 // StartRecorder returns once a recorder is ready. It has the user's scheduling and port, and nothing else of theirs.
-func (r *Rig) StartRecorder(ctx context.Context) (*Recorder, error) {
+func (r *Rig) StartRecorder(ctx context.Context, more Settings) (*Recorder, error) {
 	program, err := FindSQLBus()
 	if err != nil {
 		return nil, err
@@ -64,13 +65,14 @@ func (r *Rig) StartRecorder(ctx context.Context) (*Recorder, error) {
 	if place.Interface == "" {
 		port = "udp"
 	}
-	err = WriteConfig(rec.Dir, &place, table{
+	settings := Settings{
 		"rt":       r.config.RT,
-		"ingest":   table{"port": port, "ring": int64(r.config.Ingest.Ring)},
-		"journal":  table{"max_size": max(min(int64(r.config.Journal.MaxSize), r.Scratch.Free/4), smallestJournal)},
-		"database": table{"buffer_pool": bufferPool},
-	})
-	if err != nil {
+		"ingest":   Settings{"port": port, "ring": int64(r.config.Ingest.Ring)},
+		"journal":  Settings{"max_size": max(min(int64(r.config.Journal.MaxSize), r.Scratch.Free/4), smallestJournal)},
+		"database": Settings{"buffer_pool": bufferPool},
+	}
+	maps.Copy(settings, more)
+	if err := WriteConfig(rec.Dir, &place, settings); err != nil {
 		return nil, err
 	}
 	rec.cmd = exec.Command(program, "up", "--dir", rec.Dir)

@@ -3,12 +3,9 @@ package role
 import (
 	"cmp"
 	"context"
-	"os"
 	"runtime"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/sqlbusrt/sqlbusrt/bench/result"
 	"github.com/sqlbusrt/sqlbusrt/bench/worker"
@@ -26,7 +23,7 @@ func Insert(ctx context.Context, s *worker.Session) error {
 		return err
 	}
 	defer p.bus.Close()
-	alarm, err := newAlarm()
+	alarm, err := rt.NewAlarm()
 	if err != nil {
 		return err
 	}
@@ -57,7 +54,7 @@ func Insert(ctx context.Context, s *worker.Session) error {
 		})
 	}
 	var tally result.Measurement
-	err = s.Pace(ctx, &tally, alarm.sleepUntil, func(t worker.Tick) error {
+	err = s.Pace(ctx, &tally, alarm.SleepUntil, func(t worker.Tick) error {
 		if err := p.write(time.Now()); err != nil {
 			return err
 		}
@@ -73,22 +70,4 @@ func Insert(ctx context.Context, s *worker.Session) error {
 		r.Lost, r.Missed = r.Lost+tally.Lost, tally.Missed
 	}
 	return cmp.Or(failure, err, countErr)
-}
-
-// alarm sleeps as exactly as rt.SleepUntil, but lets the process's other goroutines run meanwhile.
-type alarm struct {
-	*os.File
-	fd int
-}
-
-func newAlarm() (alarm, error) {
-	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
-	return alarm{os.NewFile(uintptr(fd), "timer"), fd}, os.NewSyscallError("timerfd_create", err)
-}
-
-func (a alarm) sleepUntil(t time.Duration) {
-	var expirations [8]byte
-	for rt.Now() < t && unix.TimerfdSettime(a.fd, unix.TFD_TIMER_ABSTIME, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(t))}, nil) == nil {
-		_, _ = a.Read(expirations[:]) // the loop looks at the clock
-	}
 }

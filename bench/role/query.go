@@ -3,6 +3,7 @@ package role
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -14,43 +15,113 @@ import (
 
 const (
 	queryRows  = 10000
-	queryBytes = 16 << 20
+	pointQuery = "SELECT seq FROM " + topic + " WHERE _time = ?"
 )
 
-// Query measures one-off queries over the bus, each for the sample of a random time, and checks their answers.
-func Query(ctx context.Context, s *worker.Session) error {
-	p, err := newSensor(ctx, s, sqlbusrt.Lossless())
-	if err != nil {
+// errWrong marks a step that ended, but not as it should have. It is counted as lost.
+var errWrong = errors.New("wrong")
+
+// timeSteps paces and times a step, after one that is not timed.
+func timeSteps(ctx context.Context, s *worker.Session, step func(context.Context) error) error {
+	if err := step(ctx); err != nil && !errors.Is(err, errWrong) {
 		return err
 	}
-	defer p.bus.Close()
-	start, rows := time.Now().Truncate(time.Second), uint32(min(queryRows, queryBytes/s.Size+1))
-	timeOf := func(seq uint32) time.Time { return start.Add(time.Duration(seq) * time.Millisecond) }
-	for range rows {
-		if err := p.write(timeOf(p.value.Seq + 1)); err != nil {
-			return err
-		}
-	}
-	random := rand.New(rand.NewPCG(1, 1)) // every run asks the same
-	ask := func(ctx context.Context) error {
-		seq := warmUps + 1 + random.Uint32N(rows)
-		return p.expect(ctx, seq, "SELECT seq FROM "+topic+" WHERE _time = ?", timeOf(seq))
-	}
-	// The first query also finds the service.
-	if err := errors.Join(p.FlushVisible(ctx), ask(ctx)); err != nil {
-		return err
-	}
-	answers := s.NewRecorder("", result.Whole)
+	times := s.NewRecorder("", result.Whole)
 	if err := s.Begin(ctx, 0); err != nil {
 		return err
 	}
 	ctx, cancel := withPatience(ctx, s)
 	defer cancel()
-	return s.Pace(ctx, &answers.Measurement, rt.SleepUntil, func(t worker.Tick) error {
-		err := ask(ctx)
+	return s.Pace(ctx, &times.Measurement, rt.SleepUntil, func(t worker.Tick) error {
+		err := step(ctx)
 		if err == nil {
-			answers.Record(t.Since, rt.Now()-t.Due)
+			times.Record(t.Since, rt.Now()-t.Due)
+		} else if errors.Is(err, errWrong) {
+			times.Lost, err = times.Lost+1, nil
 		}
 		return err
 	})
 }
+
+// withAsker makes a role of a step that needs a table of so many rows.
+func withAsker(rows int, step func(context.Context, *worker.Session, *asker) error) worker.Role {
+	return func(ctx context.Context, s *worker.Session) error {
+		a, err := newAsker(ctx, s, rows)
+		if err != nil {
+			return err
+		}
+		defer a.close()
+		return step(ctx, s, a)
+	}
+}
+
+// seeded makes every run ask the same.
+func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 1)) }
+
+// Query measures one-off queries, each for the sample of a random time, and checks their answers.
+var Query = withAsker(queryRows, func(ctx context.Context, s *worker.Session, a *asker) error {
+	q, err := a.question(ctx, pointQuery)
+	if err != nil {
+		return err
+	}
+	random := seeded()
+	return timeSteps(ctx, s, func(ctx context.Context) error {
+		row := random.Uint32N(a.rows)
+		seq, err := q.ask(ctx, 0, a.timeOf(row))
+		if err == nil && seq != int64(a.seqOf(row)) {
+			err = fmt.Errorf("%s answered %d in place of %d", pointQuery, seq, a.seqOf(row))
+		}
+		return err
+	})
+})
+
+// FirmDeadline measures how long SLEEP(5) takes to fail with a firm deadline of 100 ms. One that is still in the
+// process list then is lost.
+var FirmDeadline = withAsker(0, func(ctx context.Context, s *worker.Session, a *asker) error {
+	seconds := 5.0
+	return timeSteps(ctx, s, func(ctx context.Context) error {
+		// The very same query would soon be refused at once.
+		seconds += 0.001
+		if _, err := a.number(ctx, "SELECT SLEEP(?)", seconds, sqlbusrt.Firm(100*time.Millisecond)); !errors.Is(err, sqlbusrt.ErrDeadline) {
+			return fmt.Errorf("it did not fail for its deadline, but with: %w", err)
+		}
+		sleeping, err := a.number(ctx, "SELECT count(*) FROM information_schema.processlist WHERE info LIKE 'SELECT SLEEP%'")
+		if sleeping > 0 {
+			return errWrong
+		}
+		return err
+	})
+})
+
+// Event measures from a sample to the event that a trigger makes of it.
+var Event = withAsker(0, func(ctx context.Context, s *worker.Session, a *asker) error {
+	_, err := a.db.ExecContext(ctx, "CREATE TRIGGER tell AFTER INSERT ON "+topic+" FOR EACH ROW CALL sqlbus_emit('told', CONCAT(NEW.seq))")
+	if err != nil {
+		return err
+	}
+	events, err := a.bus.Events(ctx, "told", sqlbusrt.FromNow)
+	if err != nil {
+		return err
+	}
+	return timeSteps(ctx, s, func(ctx context.Context) error {
+		if err := a.write(time.Now()); err != nil {
+			return err
+		}
+		event, err := events.Next(ctx)
+		if err == nil && string(event.Payload) != fmt.Sprint(a.value.Seq) {
+			err = fmt.Errorf("the sample %d brought the event %s", a.value.Seq, event.Payload)
+		}
+		return err
+	})
+})
+
+// Commit is the peer of Event: one row inserted, and durably committed, straight in the database.
+var Commit = withAsker(0, func(ctx context.Context, s *worker.Session, a *asker) error {
+	if _, err := a.db.ExecContext(ctx, "CREATE TABLE bare (id INT AUTO_INCREMENT PRIMARY KEY)"); err != nil {
+		return err
+	}
+	return timeSteps(ctx, s, func(context.Context) error {
+		_, err := a.db.Exec("INSERT INTO bare VALUES ()")
+		return err
+	})
+})

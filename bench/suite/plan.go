@@ -98,11 +98,14 @@ func (h *heat) settle(o *Options, r *rig.Rig) error {
 	if h.bulk {
 		total = min(total, longestBulk)
 	}
-	if h.rate > 0 && (!h.answered || !o.BackToBack) {
+	if h.fixedRate {
+		h.period = time.Duration(float64(time.Second) / h.rate)
+		total = max(total, h.period)
+	} else if h.rate > 0 && (!h.answered || !o.BackToBack) {
 		h.period = time.Duration(float64(time.Second) / cmp.Or(o.Rate, h.rate))
 	}
 	if h.rounds = 1; len(h.contestants) > 1 {
-		h.rounds = min(max(int(total/max(shortestRound, h.period)), 1), mostRounds)
+		h.rounds = min(max(int(total/max(shortestRound, h.round, h.period)), 1), mostRounds)
 	}
 	if h.length = total / time.Duration(h.rounds); h.length < h.period {
 		return fmt.Errorf("--duration %v is shorter than the time between two samples, %v", o.Duration, h.period)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt"
 	"github.com/sqlbusrt/sqlbusrt/bench/ktrace"
 	"github.com/sqlbusrt/sqlbusrt/bench/load"
 	"github.com/sqlbusrt/sqlbusrt/bench/peers"
@@ -35,6 +36,21 @@ var roles = map[string]worker.Role{
 	"asker":              role.Query,
 	"client":             role.Client,
 	"pipeline-collector": role.CollectPipeline,
+	"sharers":            role.Shared,
+	"listener":           role.Event,
+	"committer":          role.Commit,
+	"sleeper":            role.FirmDeadline,
+	"offerer":            role.Overload,
+	"crowd":              role.Crowded,
+	"grouper":            role.Grouping,
+	"fresh-asker":        role.AfterFlush(sqlbusrt.MaxAge(0)),
+	"hasty-asker":        role.AfterFlush(),
+	"latest":             role.Newest(true),
+	"latest-by-sql":      role.Newest(false),
+	"viewer":             role.Views,
+	"streamer":           role.Stream,
+	"beside-stream":      role.BesideStream,
+	"alterer":            role.Alter,
 
 	"cyclictest":       peers.Cyclictest,
 	"cyclone-ping":     peers.CyclonePing,

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/bench/peers"
+	"github.com/sqlbusrt/sqlbusrt/bench/rig"
 )
 
 // SCHED_FIFO priorities. The timer has the one that is usual for cyclictest. A sensor stays below ingest and the
@@ -47,6 +48,8 @@ type contestant struct {
 	program  string // that the peer needs
 	largest  int    // sample that it takes, or 0
 	recorder bool
+	settings rig.Settings // of the recorder
+	pool     int          // see worker.Task
 	ends     []end
 }
 
@@ -57,6 +60,9 @@ type race struct {
 	// A race whose next sample waits for the last one's answer can also run back to back.
 	answered bool
 	polls    bool
+	// fixedRate keeps --rate from a race whose steps take long.
+	fixedRate bool
+	round     time.Duration // the least length of one, if not shortestRound
 	// A bulk race fills a disk quickly, so its length has a limit.
 	bulk        bool
 	contestants []contestant
@@ -84,7 +90,7 @@ func collected(sensor, collector string) []contestant {
 }
 
 // All lists the suites in the order of a sample's way.
-var All = []Suite{
+var All = append([]Suite{
 	{"wakeup", "how late a timer wakes a task, on each CPU", []race{{
 		name: "wakeup", rate: 1000, priority: timerPriority, contestants: []contestant{
 			{ends: []end{{"timer", everyCPU, false}}},
@@ -123,12 +129,14 @@ var All = []Suite{
 		}},
 	}},
 	{"query", "a one-off SQL query over the bus, for one row", []race{{
-		name: "query", rate: 100, priority: sensorPriority, answered: true, contestants: []contestant{recorded("asker")},
+		name: "query", rate: 100, priority: sensorPriority, answered: true, contestants: []contestant{
+			recorded("asker"), pooled("direct", "asker", 1), {peer: "roundtrip", ends: stream("ping", "echo")},
+		},
 	}}},
 	{"pipeline", "one sample's time from the sensor to a SQL answer, by stage", []race{{
 		name: "pipeline", rate: 40, priority: sensorPriority, contestants: collected("client", "pipeline-collector"),
 	}}},
-}
+}, querySuites...)
 
 // Select returns the suites in a list with commas, each once and in the order of All.
 func Select(list string) (chosen []Suite, err error) {

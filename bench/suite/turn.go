@@ -56,7 +56,7 @@ func (t *turn) title() string {
 func (t *turn) take(ctx context.Context) (measured []*result.Measurement, err error) {
 	t.show()
 	if t.contestant.recorder {
-		if t.recorder, err = t.rig.StartRecorder(ctx); err != nil {
+		if t.recorder, err = t.rig.StartRecorder(ctx, t.settings); err != nil {
 			return nil, unlessStopped(ctx, err)
 		}
 		defer func() {
@@ -112,7 +112,7 @@ func (t *turn) prepare(ctx context.Context) error {
 func (t *turn) tasks(e end, port int) (tasks []worker.Task) {
 	task := worker.Task{
 		Name: t.name, Priority: t.priority, MayIdle: t.options.MayIdle, Duration: t.length, Period: t.period,
-		Size: t.options.Size, Poll: t.polls, Load: t.options.Load, Port: port, Token: t.token,
+		Size: t.options.Size, Poll: t.polls, Load: t.options.Load, Port: port, Pool: t.pool, Token: t.token,
 	}
 	if t.recorder != nil {
 		task.Recorder, task.Key = t.recorder.Dir, t.recorder.Key
@@ -126,7 +126,9 @@ func (t *turn) tasks(e end, port int) (tasks []worker.Task) {
 	case near:
 		task.CPU = t.rig.Near.CPU
 	case nearSpare:
-		task.CPU, task.Priority = t.rig.SpareCPU, min(collectorPriority, t.priority)
+		if task.CPU = t.rig.SpareCPU; e.passive {
+			task.Priority = min(collectorPriority, t.priority)
+		}
 	case nearAny:
 		task.CPU = -1
 	case far:

@@ -29,6 +29,8 @@ type Task struct {
 	Size   int
 	Poll   bool
 	Load   string
+	// Pool, unless 0, has a client go straight to the database, with so many connections.
+	Pool int
 
 	// Interface is empty on loopback. Self and Other are the two ends' addresses, and Port is the one that the
 	// passive end announced.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/state"
 )
 
@@ -107,6 +108,12 @@ func (s server) serve(ctx context.Context, ready func()) error {
 	}
 	s.holdRoom()
 	s.leaveRoom()
+	listener, err := s.dir.Listen("unix", favourSocket)
+	if err != nil {
+		return errors.Join(err, p.shutDown())
+	}
+	defer listener.Close()
+	go link.Serve(listener, (&favours{pid: p.cmd.Process.Pid, askers: map[int32]*net.UnixConn{}}).serve)
 	ready()
 	select {
 	case <-p.exited:

@@ -21,7 +21,7 @@ type engine struct {
 	latest   *latest.Client
 	progress *progress.Watcher
 	shared   *pool
-	lanes    []*lane
+	lanes    []*pool
 	streams  permits
 	views    map[string]*view
 	alarms   alarms

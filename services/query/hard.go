@@ -10,8 +10,10 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
 	"github.com/sqlbusrt/sqlbusrt/rt"
+	"github.com/sqlbusrt/sqlbusrt/services/mariadb"
 	"github.com/sqlbusrt/sqlbusrt/services/query/schedule"
 	"github.com/sqlbusrt/sqlbusrt/services/query/worker"
+	"github.com/sqlbusrt/sqlbusrt/services/state"
 )
 
 const (
@@ -22,28 +24,45 @@ const (
 	overhead = 100 * time.Microsecond
 	// A late run may go on for another deadline's length, or at least this long: a new connection would cost more.
 	leastOverrun = 50 * time.Millisecond
+	// This many runs in a row over the reserved cost are no longer noise.
+	tolerated = 5
 )
 
-// lane is a connection that only hard queries use.
-type lane struct{ *pool }
-
-// newLanes returns one for every two CPUs, since each may keep a CPU of the database busy.
-func newLanes(e *engine, shared schedule.Options) (lanes []*lane) {
+// newLanes returns pools of one connection, which only hard queries use. There is one for every two CPUs, since each
+// may keep a CPU of the database busy.
+func newLanes(e *engine, shared schedule.Options) (lanes []*pool) {
 	for range min(max(shared.CPUs/2, 1), mostLanes) {
 		p := newPool(e, schedule.Options{
 			Connections: 1, CPUs: 1, Memory: shared.MinMemory, MinMemory: shared.MinMemory, MaxMemory: shared.MinMemory, EDF: true,
 		})
-		p.onConnect = func(thread int) io.Closer { return e.favour(thread) }
-		lanes = append(lanes, &lane{p})
+		if e.config.Database.DSN == "" && e.config.RT.Query.Priority > 0 {
+			p.onConnect = func(thread int) io.Closer { return mariadb.Favour(state.Dir(e.config.Dir), thread) }
+		}
+		lanes = append(lanes, p)
 	}
 	return lanes
 }
 
-func (p *publication) runHard(ctx context.Context, release time.Duration, pool *pool) *result {
-	ctx, cancel := context.WithTimeoutCause(ctx, release+p.timing.Deadline+max(p.timing.Deadline, leastOverrun)-rt.Now(), errMissed)
+// runHard keeps the reservation true. A query that has outgrown it gets a larger one, or if there is no room runs among
+// the ordinary ones until it fits again: in its lane it would take the others' time, and the database's CPU.
+func (p *publication) runHard(ctx context.Context, release time.Duration) *result {
+	running, cancel := context.WithTimeoutCause(ctx, release+p.timing.Deadline+max(p.timing.Deadline, leastOverrun)-rt.Now(), errMissed)
 	defer cancel()
-	return p.newRun(release, pool).collect(ctx, worker.ChunkBytes)
+	r := p.newRun(release, cmp.Or(p.lane, p.shared))
+	kept := r.collect(running, worker.ChunkBytes)
+	if r.took == 0 {
+		return kept
+	}
+	if p.overruns = append(p.overruns, r.took); p.lane != nil && r.took <= p.demand.Cost {
+		p.overruns = p.overruns[:0]
+	} else if len(p.overruns) == tolerated {
+		p.place(schedule.Demand{Cost: padded(slices.Min(p.overruns)) + overhead, Window: p.demand.Window})
+		p.overruns = p.overruns[:0]
+	}
+	return kept
 }
+
+func padded(measured time.Duration) time.Duration { return measured * 5 / 4 }
 
 func refusal(format string, args ...any) error {
 	return &sqlwire.Failure{Reason: sqlwire.Refused, Message: "not admitted as hard: " + fmt.Sprintf(format, args...)}
@@ -70,7 +89,7 @@ func (p *publication) reserve(ctx context.Context) error {
 			source, demand.Cost.Round(10*time.Microsecond), demand.Window, 100*peak)
 	}
 	// The lane's connection is made, and the statement prepared, before any deadline counts.
-	p.runHard(ctx, rt.Now(), lane.pool)
+	p.runHard(ctx, rt.Now())
 	return nil
 }
 
@@ -97,13 +116,14 @@ func (p *publication) measure(ctx context.Context, forCost bool) (time.Duration,
 	if slices.Sort(times); !forCost {
 		return times[0], nil
 	}
-	return times[max(len(times)-2, 0)] * 5 / 4, nil
+	return padded(times[max(len(times)-2, 0)]), nil
 }
 
 // place takes the lane that the demand leaves least loaded, unless that would be too much.
-func (p *publication) place(demand schedule.Demand) (best *lane, least float64) {
+func (p *publication) place(demand schedule.Demand) (best *pool, least float64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.lane = nil
 	for _, l := range p.lanes {
 		if peak := schedule.Peak(append(p.demandsOn(l), demand)); best == nil || peak < least {
 			best, least = l, peak
@@ -117,7 +137,7 @@ func (p *publication) place(demand schedule.Demand) (best *lane, least float64) 
 }
 
 // demandsOn needs the engine's lock.
-func (e *engine) demandsOn(l *lane) (demands []schedule.Demand) {
+func (e *engine) demandsOn(l *pool) (demands []schedule.Demand) {
 	for _, p := range e.publications {
 		if p.lane == l {
 			demands = append(demands, p.demand)
@@ -125,5 +145,3 @@ func (e *engine) demandsOn(l *lane) (demands []schedule.Demand) {
 	}
 	return demands
 }
-
-func (e *engine) favour(int) io.Closer { return nil }

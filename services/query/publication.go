@@ -34,11 +34,12 @@ type publication struct {
 	refusal  error
 	current  atomic.Pointer[edition]
 	rowsCame chan struct{}
+	overruns []time.Duration
 
 	// These are guarded by the engine's lock.
 	triggered time.Duration // since the last release
 	clients   int
-	lane      *lane
+	lane      *pool // nil unless it is hard, and fits
 	demand    schedule.Demand
 	tally     control.Tally
 }
@@ -92,9 +93,12 @@ func (p *publication) trigger() {
 }
 
 func (p *publication) run(ctx context.Context) {
-	clock, err := newAlarmClock(ctx)
-	if err == nil && p.timing.Class == sqlwire.Hard {
-		err = p.reserve(ctx)
+	clock, err := rt.NewAlarm()
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = clock.Close() })
+		if p.timing.Class == sqlwire.Hard {
+			err = p.reserve(ctx)
+		}
 	}
 	p.refusal = err
 	if close(p.admitted); err != nil {
@@ -112,15 +116,15 @@ func (p *publication) run(ctx context.Context) {
 			p.miss(number+1, int64(skipped), 0, "its period was over before it could start")
 			release, number = release+skipped*p.timing.Every, number+int64(skipped)
 		}
-		clock.sleepUntil(release)
+		clock.SleepUntil(release)
 	}
 }
 
 // awaitRows returns the next release. One result answers for all the commits before it.
-func (p *publication) awaitRows(ctx context.Context, clock *alarmClock, earliest time.Duration) time.Duration {
+func (p *publication) awaitRows(ctx context.Context, clock *rt.Alarm, earliest time.Duration) time.Duration {
 	select {
 	case <-p.rowsCame:
-		clock.sleepUntil(earliest)
+		clock.SleepUntil(earliest)
 	case <-ctx.Done():
 	}
 	p.mu.Lock()
@@ -141,7 +145,7 @@ func (p *publication) newRun(release time.Duration, pool *pool) *run {
 func (p *publication) publish(ctx context.Context, release time.Duration, number int64) {
 	var r *result
 	if p.timing.Class == sqlwire.Hard {
-		r = p.runHard(ctx, release, p.lane.pool)
+		r = p.runHard(ctx, release)
 	} else {
 		running, cancel := withDeadline(ctx, &p.timing, release)
 		r = p.newRun(release, p.shared).collect(running, largestResult)

@@ -43,7 +43,7 @@ type run struct {
 	query     schedule.Query
 	ticket    *ticket
 	began     time.Duration
-	took      time.Duration // until the first chunk
+	took      time.Duration // until the first chunk, or the stop at a deadline
 	emitted   bool
 	permitted bool
 }
@@ -136,7 +136,8 @@ func (r *run) attempt(ctx context.Context, here bool) (err error) {
 	defer r.mu.Unlock()
 	delete(r.runs, r)
 	if whole := r.took > 0; whole || errors.Is(err, errMissed) || errors.Is(err, errBound) {
-		r.costs.Learn(now, r.query, cmp.Or(r.took, now-r.began), whole)
+		r.took = cmp.Or(r.took, now-r.began)
+		r.costs.Learn(now, r.query, r.took, whole)
 	}
 	return err
 }

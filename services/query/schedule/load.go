@@ -28,6 +28,9 @@ type tally struct {
 	bound                 bool // a job had to wait
 }
 
+// widest leaves an eighth of the places to brief jobs.
+func (s *Scheduler) widest() int { return s.Connections - s.Connections/8 }
+
 // Limit is how many lengthy jobs may run at a time.
 func (s *Scheduler) Limit() int { return s.load.limit }
 
@@ -68,9 +71,9 @@ func (s *Scheduler) observe(now time.Duration) {
 	case float64(l.late) > tolerated*float64(l.ended) || float64(l.wasted) > tolerated*float64(l.spent):
 		l.limit, l.changed = min(max(min(l.limit, l.peak)/2, s.CPUs), l.limit), now
 	case now-l.lastHopeful > calm:
-		l.limit = s.Connections
+		l.limit = s.widest()
 	case l.bound && now-l.changed >= growEvery:
-		l.limit, l.changed = min(l.limit+1, s.Connections), now
+		l.limit, l.changed = min(l.limit+1, s.widest()), now
 	}
 	l.tally = tally{began: now}
 }

@@ -89,7 +89,9 @@ type Counts struct{ Done, Missed, Refused, Restarted int64 }
 
 // New returns an idle scheduler.
 func New(o Options) *Scheduler {
-	return &Scheduler{Options: o, spare: o.Memory - int64(o.Connections)*o.MinMemory, load: load{limit: o.Connections}}
+	s := &Scheduler{Options: o, spare: o.Memory - int64(o.Connections)*o.MinMemory}
+	s.load.limit = s.widest()
+	return s
 }
 
 // Submit adds a job. Call Finish for it in the end, whatever it is told.
