@@ -62,6 +62,15 @@ func (a *alarms) lastID() int64 {
 	return a.recent[len(a.recent)-1].ID
 }
 
+func (a *alarms) lastTime() (t time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if id := a.lastID(); id != 0 {
+		t = time.UnixMicro(id)
+	}
+	return t
+}
+
 // follow is events.Relay.Follow for the alarms that are kept.
 func (a *alarms) follow(ctx context.Context, after int64, deliver func(int64, []events.Event) error) error {
 	raised := make(chan struct{}, 1)

@@ -45,15 +45,18 @@ func (e *engine) report() (r control.Report) {
 		s.Review(now)
 		r.Counts, r.Running, r.Waiting, r.Limit = s.Counts, s.Running(), s.Waiting(), s.Limit()
 	})
+	r.LastAlarm = e.alarms.lastTime()
 	for _, name := range slices.Sorted(maps.Keys(e.views)) {
 		r.Views = append(r.Views, e.views[name].report())
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, p := range e.publications {
-		r.Publications = append(r.Publications, control.Publication{
-			ID: p.id, Query: p.title(), Timing: p.timing, Clients: p.clients, Reserved: p.demand.Cost, Tally: p.tally,
-		})
+		entry := control.Publication{ID: p.id, Query: p.title(), Timing: p.timing, Clients: p.clients, Tally: p.tally}
+		if p.lane != nil {
+			entry.Reserved = p.demand.Cost
+		}
+		r.Publications = append(r.Publications, entry)
 	}
 	slices.SortFunc(r.Publications, func(a, b control.Publication) int { return cmp.Compare(a.ID, b.ID) })
 	return r

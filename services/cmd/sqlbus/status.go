@@ -15,6 +15,7 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
 	"github.com/sqlbusrt/sqlbusrt/services/journal"
+	"github.com/sqlbusrt/sqlbusrt/services/query/control"
 	"github.com/sqlbusrt/sqlbusrt/services/render"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
 	"github.com/sqlbusrt/sqlbusrt/services/state"
@@ -28,10 +29,11 @@ const (
 
 func statusCommand(flags *cli.Flags) *cobra.Command {
 	c := &cobra.Command{
-		Use: "status [services|topics]", Short: "Show the recorder's health, lag and loss; fail if it is unhealthy",
+		Use: "status [services|topics|queries|views|scheduler]", Short: "Show the recorder's health, lag and loss; fail if it is unhealthy",
 		Long: "Show the recorder's health, lag and loss, and fail if it is unhealthy.\n\n" +
-			"It lists services and then topics. CSV has room for one list, which is that of services unless you name the other.",
-		Args: cli.Args(0, 1), ValidArgs: []string{"services", "topics"},
+			"It lists services, topics, and any standing queries and views. CSV has room for one list, which is that of\n" +
+			"services unless you name another.",
+		Args: cli.Args(0, 1), ValidArgs: []string{"services", "topics", "queries", "views", "scheduler"},
 		Example: "  sqlbus status\n  sqlbus status topics --format jsonl",
 	}
 	format := cli.FormatFlag(c)
@@ -40,18 +42,17 @@ func statusCommand(flags *cli.Flags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(lists) == 0 && format.String() == "csv" {
-			lists = []string{"services"}
+		printers := map[string]func(io.Writer, render.Format) error{
+			"services": s.printServices, "topics": s.printTopics, "queries": s.printQueries, "views": s.printViews, "scheduler": s.printScheduler,
 		}
-		w := c.OutOrStdout()
-		if !slices.Contains(lists, "topics") {
-			err = s.printServices(w, *format)
+		if len(lists) == 0 {
+			lists = s.usualLists(*format)
 		}
-		if len(lists) == 0 && format.String() == "table" {
-			fmt.Fprintln(w)
-		}
-		if !slices.Contains(lists, "services") {
-			err = errors.Join(err, s.printTopics(w, *format))
+		for i, list := range lists {
+			if i > 0 && *format == render.Table {
+				fmt.Fprintln(c.OutOrStdout())
+			}
+			err = errors.Join(err, printers[list](c.OutOrStdout(), *format))
 		}
 		for _, notice := range s.notices {
 			fmt.Fprintln(c.ErrOrStderr(), notice)
@@ -65,11 +66,26 @@ type status struct {
 	names    []string
 	services map[string]*service.Info // those that are ready
 	journal  journal.Report
+	queries  control.Report
 	losses   []store.Loss
 	tables   []store.TopicTable
 	rejected map[string]int64 // by topic
 	problems []string
 	notices  []string // what needs the operator although the recorder works
+}
+
+func (s *status) usualLists(format render.Format) []string {
+	lists := []string{"services", "topics"}
+	if format == render.CSV {
+		return lists[:1]
+	}
+	if len(s.queries.Publications) > 0 {
+		lists = append(lists, "queries")
+	}
+	if len(s.queries.Views) > 0 {
+		lists = append(lists, "views")
+	}
+	return lists
 }
 
 func (s *status) fault() error {
@@ -108,6 +124,9 @@ func readStatus(ctx context.Context, flags *cli.Flags) (*status, error) {
 		return nil, fmt.Errorf("nothing is running in %s: start `sqlbus up` with that folder", dir)
 	case slices.Contains(s.names, service.Journal):
 		s.readJournal(ctx, dir)
+	}
+	if s.services[service.Query] != nil {
+		s.readQueries(ctx, dir)
 	}
 	if err := s.readDatabase(ctx, config); err != nil {
 		s.problems = append(s.problems, err.Error())

@@ -32,6 +32,7 @@ type Report struct {
 	Running, Waiting, Limit int
 	Publications            []Publication
 	Views                   []View
+	LastAlarm               time.Time
 }
 
 // Publication is a standing query.
