@@ -22,8 +22,8 @@ const (
 
 	// A refused row costs a statement, so batches that may have some are short. They go on for a while after the
 	// last such row, since a long batch that meets one is rolled back.
-	siftedBytes = 256 << 10
-	siftFor     = 5 * time.Second
+	waryBytes = 256 << 10
+	waryFor   = 5 * time.Second
 
 	// A shard that is up to date commits at most this often, so that a trickle shares its transactions.
 	commitSpacing = 10 * time.Millisecond
@@ -39,6 +39,7 @@ type loader struct {
 	last     atomic.Bool // no more extents will come
 	stored   link.Stored
 	refused  time.Time // when a row last was
+	sift     bool      // the last batch had such a row, so the next is likely to
 
 	// These are read again after any error, since the commit may have happened or the table have changed.
 	topic    string
@@ -121,20 +122,24 @@ func (l *loader) step(ctx context.Context) error {
 	if l.position >= end {
 		return nil
 	}
-	if time.Since(l.refused) > siftFor {
-		if err := l.advance(ctx, batch, end, false); !errors.Is(err, store.ErrRefused) {
-			return err
-		}
-		l.refused = time.Now()
+	err := l.advance(ctx, batch, end)
+	if !errors.Is(err, store.ErrRefused) {
+		return err
 	}
-	return l.advance(ctx, batch, end, true)
+	if !l.wary() {
+		slog.Warn("looking for refused rows, to keep them in sqlbus_rejected", "topic", l.topic, "error", err)
+	}
+	l.refused, l.sift = time.Now(), true
+	return l.advance(ctx, batch, end)
 }
 
+func (l *loader) wary() bool { return time.Since(l.refused) < waryFor }
+
 // advance stores one batch.
-func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64, sift bool) error {
+func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64) error {
 	limit := batchBytes
-	if sift {
-		limit = siftedBytes
+	if l.sift || l.wary() {
+		limit = waryBytes
 	}
 	if err := l.folder.Read(l.id, l.position, end, limit, batch); err != nil {
 		return err
@@ -151,7 +156,7 @@ func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64, sif
 		return err
 	}
 	defer tx.Rollback()
-	tx.Sift = sift
+	tx.Sift = l.sift
 	for _, stream := range streams {
 		if err := tx.Load(l.tables[stream], samples(batch, stream)); err != nil {
 			return err
@@ -175,7 +180,7 @@ func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64, sif
 	for _, stream := range streams {
 		l.latest.Apply(l.topic, stream, rows(tx, samples(batch, stream)))
 	}
-	if sift && !tx.Clean() {
+	if l.sift = l.sift && !tx.Clean(); l.sift {
 		l.refused = time.Now()
 	}
 	l.position, l.stored.Newest = batch.Next, max(l.stored.Newest, newest)
@@ -186,12 +191,14 @@ func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64, sif
 // of Stored.Newest.
 func (l *loader) survey(batch *shard.Batch) (streams []uint64, gaps []store.Gap, newest int64) {
 	for r := range batch.Records() {
-		if r.Kind == record.Sample {
+		switch r.Kind {
+		case record.Sample:
 			if newest = max(newest, min(r.Time, r.Arrived)); !slices.Contains(streams, r.Stream) {
 				streams = append(streams, r.Stream)
 			}
-		} else if r.Kind == record.Gap {
+		case record.Gap:
 			gaps = append(gaps, store.Gap{Topic: l.topic, Writer: r.Writer, First: r.Seq, Last: r.Last, Cause: r.Cause.String(), TimeNs: r.Arrived})
+		default:
 		}
 	}
 	if batch.Damaged > 0 {

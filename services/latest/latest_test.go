@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -182,12 +183,17 @@ func (r *lastRow) Row(cells [][]byte) error {
 	return nil
 }
 
-func (f *fixture) selects() string {
+// counter reads one of the server's.
+func (f *fixture) counter(name string) int {
 	var r lastRow
-	_, err := f.admin.Run(f.t.Context(), "SHOW GLOBAL STATUS LIKE 'Com_select'", &r)
+	_, err := f.admin.Run(f.t.Context(), "SHOW GLOBAL STATUS LIKE '"+name+"'", &r)
 	must(f.t, err)
-	return string(r.Cells[1])
+	count, err := strconv.Atoi(string(r.Cells[1]))
+	must(f.t, err)
+	return count
 }
+
+func (f *fixture) selects() int { return f.counter("Com_select") }
 
 type reading struct {
 	Probe int32 `sqlbus:"key"`
@@ -229,7 +235,7 @@ func TestWarmAsksTouchNoDatabase(t *testing.T) {
 		}
 	}
 	if after := f.selects(); after != before {
-		t.Errorf("the server's count of SELECTs went from %s to %s", before, after)
+		t.Errorf("the server's count of SELECTs went from %d to %d", before, after)
 	}
 }
 
@@ -343,6 +349,28 @@ func TestSeedingBesideCommitsMissesNone(t *testing.T) {
 			t.Errorf("got %s after %d", got, i)
 		}
 		askers.Wait()
+	}
+}
+
+func TestSearchReadsOnlyTheEndOfTheTable(t *testing.T) {
+	f := newFixture(t)
+	codec := cdr.MustCodec[reading]()
+	layout, err := cdr.Flatten(codec.Type())
+	must(t, err)
+	w := f.writer(layout)
+	var samples []*store.Sample
+	for i := range int32(20_000) {
+		payload, err := codec.Append(nil, &reading{i % 10, i})
+		must(t, err)
+		samples = append(samples, w.sample(int64(i)*1000, payload))
+	}
+	w.commit(samples...)
+	reads := func() int {
+		return f.counter("Handler_read_next") + f.counter("Handler_read_prev") + f.counter("Handler_read_rnd_next")
+	}
+	before := reads()
+	if got := string(f.answer("3").Cells[1]); got != "19993" || reads()-before > 2000 {
+		t.Errorf("got %s after reading %d rows", got, reads()-before)
 	}
 }
 

@@ -254,7 +254,7 @@ func (f *field) appendSelected(dst []byte, v *cdr.Value) []byte {
 	}
 }
 
-// appendDouble writes a number as it comes back from a DOUBLE column, which has no negative zero.
+// appendDouble writes a number as it comes back from a DOUBLE column, in which MariaDB keeps no negative zero.
 func appendDouble(dst, number []byte) []byte {
 	value, _ := strconv.ParseFloat(string(number), 64)
 	if value == 0 {

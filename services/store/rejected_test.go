@@ -18,9 +18,9 @@ import (
 const bulkRows = 1000
 
 // insist stores samples as insert does, sifting after a refusal.
-func (f *fixture) insist(table *Table, samples iter.Seq[*Sample]) (b *Batch, err error) {
+func (f *fixture) insist(table *Table, samples iter.Seq[*Sample]) (err error) {
 	for _, sift := range []bool{false, true} {
-		b = f.begin()
+		b := f.begin()
 		b.Sift = sift
 		if err = b.Load(table, samples); err == nil {
 			err = b.Commit(b.from.Offset + 1)
@@ -29,7 +29,7 @@ func (f *fixture) insist(table *Table, samples iter.Seq[*Sample]) (b *Batch, err
 			break
 		}
 	}
-	return b, err
+	return err
 }
 
 // count stores the numbers from 1 to n in the table of one[int32].
@@ -39,8 +39,7 @@ func (f *fixture) count(table *Table, n int) error {
 		values[i].V = int32(i + 1)
 	}
 	_, payloads := encode(f.t, values...)
-	_, err := f.insist(table, f.samples(payloads))
-	return err
+	return f.insist(table, f.samples(payloads))
 }
 
 // guarded returns an empty table t, whose trigger notes each row in the table log and then runs body for the value 3.
@@ -209,15 +208,13 @@ func TestRetriedRowsAreExactlyWhatWouldHaveBeenStored(t *testing.T) {
 		table := f.table("later", layout)
 		f.run("CREATE TRIGGER refuse BEFORE INSERT ON later FOR EACH ROW SIGNAL SQLSTATE '45000'")
 		f.seq = 0
-		_, err := f.insist(table, f.samples(payloads))
-		must(t, err)
+		must(t, f.insist(table, f.samples(payloads)))
 		f.expect("SELECT json_valid(data), json_extract(data, '$.high'), json_unquote(json_extract(data, '$.note')) FROM sqlbus_rejected WHERE _seq = 1",
 			"1|18446744073709551615|"+values[0].Note)
 		// A further row that stays refused has the others tried one by one.
 		f.run("DROP TRIGGER refuse")
 		f.run("CREATE TRIGGER refuse BEFORE INSERT ON later FOR EACH ROW IF NEW._seq = 4 THEN SIGNAL SQLSTATE '45000'; END IF")
-		_, err = f.insist(table, f.samples(payloads[:1]))
-		must(t, err)
+		must(t, f.insist(table, f.samples(payloads[:1])))
 		if stored, refused := f.retry("later"); stored != 3 || refused != 1 {
 			t.Errorf("%d stored and %d refused", stored, refused)
 		}
@@ -234,8 +231,7 @@ func TestRowBeyondOnePacketIsRejectedAndRetried(t *testing.T) {
 	layout, payloads := encode(t, one[[]byte]{V: []byte{1}}, one[[]byte]{make([]byte, 300_000)}, one[[]byte]{make([]byte, 200_000)})
 	table := f.table("t", layout)
 	f.run("ALTER TABLE t ADD CONSTRAINT short CHECK (length(v) < 250000)")
-	_, err := f.insist(table, f.samples(payloads))
-	must(t, err)
+	must(t, f.insist(table, f.samples(payloads)))
 	f.expect("SELECT length(v) FROM t", "1", "200000")
 	f.run("ALTER TABLE t DROP CONSTRAINT short")
 	f.retry("")
@@ -322,6 +318,10 @@ func BenchmarkSift(b *testing.B) {
 					continue
 				}
 				for part := range slices.Chunk(payloads, batchRows) {
+					if every > batchRows {
+						must(b, f.insist(table, f.samples(part)))
+						continue
+					}
 					batch := f.begin()
 					batch.Sift = true
 					must(b, cmp.Or(batch.Load(table, f.samples(part)), batch.Commit(batch.from.Offset+1)))
