@@ -18,9 +18,11 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/catalog"
 	"github.com/sqlbusrt/sqlbusrt/services/latest"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
+	"github.com/sqlbusrt/sqlbusrt/services/query/control"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
 	"github.com/sqlbusrt/sqlbusrt/services/shard"
 	"github.com/sqlbusrt/sqlbusrt/services/store"
+	"github.com/sqlbusrt/sqlbusrt/services/upkeep"
 )
 
 const (
@@ -65,6 +67,7 @@ func Run(ctx context.Context, s *service.Service) (err error) {
 	if err := s.Ready(); err != nil {
 		return err
 	}
+	go upkeep.Run(ctx, in.store, s.Config.Topics, func(ctx context.Context) func() { return control.AwaitTurn(ctx, s.Dir) })
 	draining, stop := service.Draining(ctx, drainLimit)
 	defer stop()
 	in.follow(ctx, draining, s)

@@ -172,7 +172,7 @@ func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64) err
 	}
 	if len(streams) > 0 {
 		// Even after an error, since the commit may have happened.
-		l.stored.Batches++
+		l.stored.RowsAt = rt.Now()
 	}
 	if err != nil {
 		return err
@@ -226,7 +226,7 @@ func (l *loader) prepareTable(ctx context.Context, id uint64) error {
 	}
 	l.latest.Expect(l.topic, id, table)
 	l.tables[id] = table
-	l.stored.Tables++
+	l.stored.TablesAt = rt.Now()
 	return nil
 }
 

@@ -3,11 +3,7 @@ package insert
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -61,23 +57,18 @@ func (x *typeIndex) of(topic string) (streams []store.Stream, err error) {
 }
 
 func (x *typeIndex) update() error {
-	files, err := os.ReadDir(filepath.Join(string(x.folder), "streams"))
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
-		id, err := strconv.ParseUint(strings.TrimSuffix(file.Name(), ".json"), 16, 64)
-		if err != nil || x.read[id] {
+	streams, err := x.folder.Streams()
+	for id, since := range streams {
+		if x.read[id] {
 			continue
 		}
 		stream, err := x.folder.Stream(id)
-		info, statErr := file.Info()
-		if err != nil || statErr != nil {
+		if err != nil {
 			continue // its loader reports it, and it must not stand in the way of other topics
 		}
-		all := append(x.byTopic[stream.Topic], described{stream, id, info.ModTime()})
+		all := append(x.byTopic[stream.Topic], described{stream, id, since})
 		slices.SortStableFunc(all, func(a, b described) int { return b.since.Compare(a.since) })
 		x.read[id], x.byTopic[stream.Topic] = true, all
 	}
-	return nil
+	return err
 }

@@ -205,12 +205,14 @@ func (c *Cache) drop(t *topic) {
 	}
 }
 
-// Forget drops what is kept of a topic, whose tables may have rows that Apply has not been given.
+// Forget drops what is kept of a topic, or of all for "", whose tables may have changed other than through Apply.
 func (c *Cache) Forget(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if t := c.topics[name]; t != nil {
-		c.drop(t)
+	for known, t := range c.topics {
+		if name == "" || name == known {
+			c.drop(t)
+		}
 	}
 }
 

@@ -70,7 +70,7 @@ func (c *Client) Ask(ctx context.Context, topic string, key []string) (*Answer, 
 	return r.answer()
 }
 
-// Forget makes insert read a topic's keys from the tables again, after somebody else has added rows to them.
+// Forget makes insert read a topic's keys, or all for "", from the tables again, after somebody else has changed them.
 // An insert that is not running has nothing to forget.
 func (c *Client) Forget(ctx context.Context, topic string) error {
 	conn, err := c.dir.Dial(ctx, network, socket)

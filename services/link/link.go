@@ -75,8 +75,8 @@ type Commit struct {
 
 // Stored is what insert has done for a topic since it started.
 type Stored struct {
-	Batches int64 `json:",omitempty"` // that had samples
-	Tables  int64 `json:",omitempty"` // that it has looked up, made or changed
+	// When, by rt.Now, it last committed samples, and last looked up, made or changed a table.
+	RowsAt, TablesAt time.Duration `json:",omitempty"`
 	// Newest is the latest source time, or the arrival where that was earlier, in nanoseconds since 1970.
 	Newest int64 `json:",omitempty"`
 }

@@ -64,10 +64,10 @@ func (w *Watcher) take(conn *net.UnixConn, n *news) (stored []string) {
 		if now.Stored == (link.Stored{}) { // the journal or insert has restarted
 			now.Stored = before.Stored
 		}
-		if now.Tables != before.Tables || now.Batches < before.Batches {
+		if now.TablesAt != before.TablesAt {
 			w.tables++
 		}
-		if now.Newest = max(now.Newest, before.Newest); now.Stored != before.Stored {
+		if now.Newest = max(now.Newest, before.Newest); now.RowsAt != before.RowsAt {
 			stored = append(stored, name)
 		}
 		w.topics[name] = now

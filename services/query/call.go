@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
+	"github.com/sqlbusrt/sqlbusrt/services/latest"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/progress"
 	"github.com/sqlbusrt/sqlbusrt/services/query/worker"
@@ -126,6 +127,9 @@ func (c *call) answerLatest(ctx context.Context) error {
 	}
 	basis := basis{complete: c.progress.Complete(scope)}
 	answer, err := c.latest.Ask(ctx, c.SQL, key)
+	if errors.Is(err, latest.ErrAway) {
+		err = &sqlwire.Failure{Reason: sqlwire.Away, Message: err.Error()}
+	}
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/services/state"
 )
@@ -91,6 +92,19 @@ func (f Folder) Stream(id uint64) (s Stream, err error) {
 		return Stream{Topic: "undescribed/" + Name(id)}, nil
 	}
 	return s, err
+}
+
+// Streams says when each stream was first described.
+func (f Folder) Streams() (map[uint64]time.Time, error) {
+	entries, err := os.ReadDir(f.path("streams"))
+	streams := map[uint64]time.Time{}
+	for _, entry := range entries {
+		id, nameErr := strconv.ParseUint(strings.TrimSuffix(entry.Name(), ".json"), 16, 64)
+		if info, err := entry.Info(); err == nil && nameErr == nil {
+			streams[id] = info.ModTime()
+		}
+	}
+	return streams, err
 }
 
 func (f Folder) streamPath(id uint64) string { return f.path("streams", Name(id)+".json") }

@@ -1,20 +1,15 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
-	"github.com/sqlbusrt/sqlbusrt/services/latest"
 	"github.com/sqlbusrt/sqlbusrt/services/state"
 	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
-
-const forgetLimit = 5 * time.Second
 
 func rejectedCommand(flags *cli.Flags) *cobra.Command {
 	c := &cobra.Command{
@@ -75,14 +70,10 @@ func onRejected(flags *cli.Flags, run func(*cobra.Command, *store.Store, state.D
 func retryRejected(c *cobra.Command, db *store.Store, dir state.Dir, topic string) error {
 	done, err := db.RetryRejected(c.Context(), topic)
 	// What an interrupted retry has stored counts too.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Context()), forgetLimit)
-	defer cancel()
+	noteChange(c.Context(), dir)
 	var stored int64
-	for topic, count := range done.Stored {
+	for _, count := range done.Stored {
 		stored += count
-		if untold := latest.NewClient(dir).Forget(ctx, topic); untold != nil {
-			err = errors.Join(err, fmt.Errorf("tell insert of the new rows of %q: %w", topic, untold))
-		}
 	}
 	if err == nil || stored > 0 {
 		fmt.Fprintln(c.ErrOrStderr(), "stored", countedRows(stored))

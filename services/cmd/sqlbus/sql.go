@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
+	"github.com/sqlbusrt/sqlbusrt/services/latest"
 	"github.com/sqlbusrt/sqlbusrt/services/query/control"
 	"github.com/sqlbusrt/sqlbusrt/services/render"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
@@ -45,7 +47,7 @@ func sqlCommand(flags *cli.Flags) *cobra.Command {
 		}
 		defer session.Close()
 		run := func(statement string) error {
-			defer control.NoteChange(c.Context(), state.Dir(config.Dir))
+			defer noteChange(c.Context(), state.Dir(config.Dir))
 			return runStatement(c.Context(), session, statement, &printer{w: c.OutOrStdout(), format: *format})
 		}
 		if len(args) == 1 {
@@ -54,6 +56,16 @@ func sqlCommand(flags *cli.Flags) *cobra.Command {
 		return runScript(cli.Input(c.Context(), os.Stdin), term.IsTerminal(int(os.Stdin.Fd())), run)
 	}
 	return c
+}
+
+// noteChange has the services drop what they keep in memory of the tables, even after an interrupt.
+func noteChange(ctx context.Context, dir state.Dir) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statusLimit)
+	defer cancel()
+	if err := latest.NewClient(dir).Forget(ctx, ""); err != nil {
+		slog.Warn("insert was not told of the change, so its latest samples may be out of date", "why", err)
+	}
+	control.NoteChange(ctx, dir)
 }
 
 // openStore connects to the recorder's database as its administrator.
