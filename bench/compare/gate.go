@@ -58,6 +58,9 @@ func Breaches(runs []*result.Run, rules []Rule) []string {
 		if run.Interrupted && len(rules) > 0 {
 			breaches = append(breaches, run.Label+": the run was interrupted")
 		}
+		if run.Failed && len(rules) > 0 {
+			breaches = append(breaches, run.Label+": a measurement failed")
+		}
 	}
 	lineups := lineUp(runs)
 	for _, rule := range rules {

@@ -51,7 +51,7 @@ func (m *machine) check(ctx context.Context) (err error) {
 	if m.first.Slot != m.first.NextSlot {
 		return errors.New("an update waits for its next boot; restart it first")
 	}
-	dryRun := append(m.plan.command(m.Host, m.plan.Kernels[0]), "--help")
+	dryRun := append(m.plan.command(m.Host, m.plan.Kernels[0]), "--dry-run")
 	if err := ask(func() error { _, err := m.ask(ctx, `exec "$@"`, dryRun...); return err }); err != nil {
 		return fmt.Errorf("its rt-bench refuses the run: %w", err)
 	}

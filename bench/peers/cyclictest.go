@@ -9,6 +9,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/bench/result"
 	"github.com/sqlbusrt/sqlbusrt/bench/worker"
+	"github.com/sqlbusrt/sqlbusrt/rt"
 )
 
 // Cyclictest is the peer of role.Timer. It has cyclictest print every sample, in nanoseconds.
@@ -17,7 +18,10 @@ func Cyclictest(ctx context.Context, s *worker.Session) error {
 		"cyclictest", "--verbose", "--quiet", "--nsecs", "--mlockall", "--threads=1", "--policy=other",
 		fmt.Sprint("--affinity=", s.CPU), fmt.Sprint("--interval=", s.Period.Microseconds()), fmt.Sprint("--loops=", int64(s.Duration/s.Period)),
 	}
+	// It refuses to run without any of these.
+	grant := &rt.Grant{Policy: "normal", Priority: s.Priority, CPUs: []int{s.CPU}, MemoryLocked: true}
 	if s.Priority > 0 {
+		grant.Policy = "fifo"
 		command = append(command, "--policy=fifo", fmt.Sprint("--priority=", s.Priority))
 	}
 	if s.MayIdle {
@@ -32,6 +36,7 @@ func Cyclictest(ctx context.Context, s *worker.Session) error {
 	if err := follow(ctx, s, command, nil, log.read); err != nil {
 		return err
 	}
+	grant.LatencyHeld, s.Outcome.Grant = log.latencyHeld, grant
 	if _, worst := log.lateness.Progress(); ctx.Err() == nil && worst != log.statedMax {
 		return fmt.Errorf("cyclictest states a maximum of %v, but printed none above %v: try a lower --rate", log.statedMax, worst)
 	}
@@ -41,6 +46,7 @@ func Cyclictest(ctx context.Context, s *worker.Session) error {
 type timerLog struct {
 	lateness       *result.Recorder
 	due, statedMax time.Duration
+	latencyHeld    bool
 }
 
 // read takes a sample, as in "0: 17: 8712", or the summary, which ends with "Max: 12188".
@@ -49,6 +55,7 @@ func (l *timerLog) read(line string) {
 	number, err := strconv.ParseInt(strings.TrimSpace(line[last+1:]), 10, 64)
 	switch late := time.Duration(number); {
 	case err != nil:
+		l.latencyHeld = l.latencyHeld || strings.Contains(line, "cpu_dma_latency set to 0")
 	case strings.HasSuffix(line[:last+1], "Max:"):
 		l.statedMax = late
 	case strings.Count(line, ":") == 2:

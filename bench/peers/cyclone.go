@@ -14,6 +14,9 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/bench/worker"
 )
 
+// LongestPingPeriod gives ddsperf a few round trips in each of its reports.
+const LongestPingPeriod = 250 * time.Millisecond
+
 // Cyclone keeps its defaults, but for whom it talks to.
 const cycloneConfig = `CYCLONEDDS_URI=<General><Interfaces><NetworkInterface address="%s"/></Interfaces><AllowMulticast>false</AllowMulticast></General>` +
 	`<Discovery><ParticipantIndex>auto</ParticipantIndex><Peers><Peer address="%s"/></Peers></Discovery>`
@@ -43,13 +46,15 @@ func ddsperf(ctx context.Context, s *worker.Session, each func(line string), arg
 	if err := s.Begin(ctx, 0); err != nil {
 		return err
 	}
+	// A child inherits the CPU and the priority, but not the lock.
+	s.Outcome.Grant.MemoryLocked, s.Busy = false, wholeSeconds(s)
 	command := append([]string{"ddsperf", fmt.Sprint("-i", s.Domain)}, args...)
 	return follow(ctx, s, command, []string{fmt.Sprintf(cycloneConfig, s.Self, s.Other)}, each)
 }
 
-// active are the arguments of an end that waits for the other one, and then runs for the round.
-func active(s *worker.Session, mode ...string) []string {
-	limits := []string{"-Qminmatch:1", fmt.Sprint("-Qinitwait:", startLimit.Seconds()), fmt.Sprint("-D", wholeSeconds(s).Seconds())}
+// active are the arguments of an end that waits for the other one, and then runs for so long.
+func active(s *worker.Session, length time.Duration, mode ...string) []string {
+	limits := []string{"-Qminmatch:1", fmt.Sprint("-Qinitwait:", startLimit.Seconds()), fmt.Sprint("-D", length.Seconds())}
 	return append(append(limits, mode...), "size", strconv.Itoa(s.Size))
 }
 
@@ -59,8 +64,13 @@ func CyclonePing(ctx context.Context, s *worker.Session) error {
 		Name: s.Name, Period: s.Period,
 		Note: "ddsperf times from the actual send and prints no histogram, so p50 and p99 are the medians of each second's",
 	}
-	mode := []string{"ping"}
+	if s.Poll {
+		m.Note += "; it cannot poll"
+	}
+	// Back to back, its first ping is lost, and it waits a second for the answer.
+	mode, length := []string{"ping"}, wholeSeconds(s)+time.Second
 	if s.Period > 0 {
+		length = wholeSeconds(s)
 		m.Name, m.Kind, mode = s.Name+"/flight", result.Stage, append(mode, fmt.Sprintf("%fHz", 1/s.Period.Seconds()))
 	}
 	var p50s, p99s []time.Duration
@@ -71,11 +81,11 @@ func CyclonePing(ctx context.Context, s *worker.Session) error {
 			m.Append(&result.Measurement{Count: int64(n[5]), Latency: &result.Latency{Mean: trip(0), Min: trip(1), Max: trip(4)}})
 			p50s, p99s = append(p50s, trip(2)), append(p99s, trip(3))
 		}
-	}, active(s, mode...)...)
+	}, active(s, length, mode...)...)
 	if m.Latency == nil {
 		return cmp.Or(err, errors.New("ddsperf reported no round trip"))
 	}
-	m.P50, m.P99 = result.Median(p50s), result.Median(p99s)
+	m.P50, m.P99, s.Busy = result.Median(p50s), result.Median(p99s), time.Duration(len(p50s))*time.Second
 	s.Outcome.Measurements = append(s.Outcome.Measurements, m)
 	return err
 }
@@ -87,7 +97,7 @@ func CycloneEcho(ctx context.Context, s *worker.Session) error {
 
 // CyclonePublish is the peer of role.Publish.
 func CyclonePublish(ctx context.Context, s *worker.Session) error {
-	return ddsperf(ctx, s, func(string) {}, active(s, "pub")...)
+	return ddsperf(ctx, s, func(string) {}, active(s, wholeSeconds(s), "pub")...)
 }
 
 // CycloneSubscribe measures the rate of CyclonePublish.
@@ -97,22 +107,14 @@ func CycloneSubscribe(ctx context.Context, s *worker.Session) error {
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(1500*time.Millisecond, stop) })()
 	var total, lost int64
-	var seconds time.Duration
 	err := ddsperf(running, s, func(line string) {
 		if n := numbers(streamLine, line); n != nil {
-			if int64(n[0]) > total {
-				total, lost, seconds = int64(n[0]), int64(n[1]), seconds+time.Second
-			}
-			if ctx.Err() != nil {
+			if total, lost = int64(n[0]), int64(n[1]); ctx.Err() != nil {
 				stop()
 			}
 		}
 	}, "-1", "sub")
-	// A round that was cut short has no known length, and so no rate.
-	if seconds >= wholeSeconds(s) {
-		m := result.Rate(s.Name, total, wholeSeconds(s))
-		m.Lost = lost
-		s.Outcome.Measurements = append(s.Outcome.Measurements, m)
-	}
+	m := result.Rate(s.Name, total, wholeSeconds(s))
+	m.Lost, s.Outcome.Measurements = lost, append(s.Outcome.Measurements, m)
 	return err
 }

@@ -17,6 +17,7 @@ type Run struct {
 	Program     string    `json:"program"` // what measured, with its version
 	Started     time.Time `json:"started,omitzero"`
 	Interrupted bool      `json:"interrupted,omitempty"`
+	Failed      bool      `json:"failed,omitempty"` // some measurement of ours did
 	// Notes are what a reader of the figures must know, such as a suite that failed.
 	Notes []string `json:"notes,omitempty"`
 

@@ -74,7 +74,7 @@ func (t *turn) gather(recorderCPU float64) (measured []*result.Measurement) {
 }
 
 func (t *turn) noteRights(p *player) {
-	if grant := p.Ready.Grant; grant != nil {
+	if grant := p.outcome.Grant; grant != nil {
 		t.run.Grants[path.Join(p.task.Name, p.role)] = *grant
 	}
 }

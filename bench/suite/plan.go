@@ -82,6 +82,8 @@ func (c *contestant) obstacle(o *Options, r *rig.Rig, missing map[string]string)
 	switch {
 	case c.largest > 0 && o.Size > c.largest:
 		return fmt.Sprintf("it takes at most %d bytes at a time", c.largest)
+	case c.slowest > 0 && o.Rate > 0 && !o.BackToBack && o.Rate*c.slowest.Seconds() < 1:
+		return fmt.Sprintf("it needs a sample at least every %v", c.slowest)
 	case r.Other != nil && c.runsFar() && r.Other.Missing[c.program] != "":
 		return "on the other machine, " + r.Other.Missing[c.program]
 	}

@@ -89,7 +89,7 @@ func (r *Runner) runHeat(ctx context.Context, h *heat) (failures int) {
 			}
 			measured, err := t.take(ctx)
 			if totals[i] = addRound(totals[i], measured); err != nil {
-				failed[i], failures = true, failures+1
+				failed[i], failures, r.run.Failed = true, failures+1, r.run.Failed || t.peer == ""
 				r.note(fmt.Sprintf("%s failed: %v", t.title(), err))
 			}
 		}

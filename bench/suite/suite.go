@@ -44,9 +44,10 @@ type end struct {
 }
 
 type contestant struct {
-	peer     string // empty for ours
-	program  string // that the peer needs
-	largest  int    // sample that it takes, or 0
+	peer     string        // empty for ours
+	program  string        // that the peer needs
+	largest  int           // sample that it takes, or 0
+	slowest  time.Duration // period that it takes, or 0
 	recorder bool
 	settings rig.Settings // of the recorder
 	pool     int          // see worker.Task
@@ -103,7 +104,7 @@ var All = append([]Suite{
 	{"roundtrip", "to an echo and back", []race{{
 		name: "roundtrip", rate: 1000, priority: sensorPriority, answered: true, polls: true, contestants: []contestant{
 			{ends: pair("ping", "echo")},
-			{peer: "cyclone", program: "ddsperf", ends: pair("cyclone-ping", "cyclone-echo")},
+			{peer: "cyclone", program: "ddsperf", slowest: peers.LongestPingPeriod, ends: pair("cyclone-ping", "cyclone-echo")},
 			{peer: "sockets", largest: peers.LargestDatagram, ends: pair("socket-ping", "socket-echo")},
 		},
 	}}},

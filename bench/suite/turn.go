@@ -70,7 +70,11 @@ func (t *turn) take(ctx context.Context) (measured []*result.Measurement, err er
 	if err == nil {
 		recorderCPU, err = t.play(ctx)
 	}
-	return t.gather(recorderCPU), t.explain(unlessStopped(ctx, err))
+	if measured = t.gather(recorderCPU); t.peer != "" && (err != nil || ctx.Err() != nil) {
+		// A peer's rate may rest on the round's whole length.
+		measured = slices.DeleteFunc(measured, func(m *result.Measurement) bool { return m.Latency == nil })
+	}
+	return measured, t.explain(unlessStopped(ctx, err))
 }
 
 func unlessStopped(ctx context.Context, err error) error {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/bench/result"
@@ -24,7 +25,7 @@ type Tick struct {
 
 // Pace calls step once for each period of the task's duration, or back to back if it has no period. It skips
 // nothing: after a stall the samples that were due in it follow at once, each with its own due time, so the stall
-// weighs as much as it would on a real sensor. Missed periods and unstarted samples are counted in m.
+// weighs as much as it would on a real sensor. Missed periods and unanswered samples are counted in m.
 func (s *Session) Pace(ctx context.Context, m *result.Measurement, sleepUntil func(time.Duration), step func(Tick) error) error {
 	start := rt.Now() + leadTime
 	sleepUntil(start)
@@ -43,8 +44,23 @@ func (s *Session) Pace(ctx context.Context, m *result.Measurement, sleepUntil fu
 			m.Missed++
 		}
 		if err := step(Tick{Due: due, Began: now, Since: due - start - s.Period}); err != nil {
+			m.Lost += s.unanswered(ctx, due, end)
 			return err
 		}
 	}
 	return nil
+}
+
+// unanswered counts the samples from a failed one on: all that were left, or after an interrupt those overdue.
+func (s *Session) unanswered(ctx context.Context, due, end time.Duration) int64 {
+	interrupted := errors.Is(context.Cause(ctx), context.Canceled)
+	switch {
+	case interrupted && s.Period == 0:
+		return 0
+	case interrupted:
+		return int64((min(rt.Now(), end+s.Period) - due) / s.Period)
+	case s.Period == 0:
+		return 1
+	}
+	return int64((end-due)/s.Period) + 1
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -28,6 +29,8 @@ type Session struct {
 	Task
 	// Outcome gets the recorders' results in front of any that the role adds.
 	Outcome Outcome
+	// Busy, unless 0, is the time in which the role used its CPU, where it also spends some waiting to start or end.
+	Busy time.Duration
 	// OnBreak, unless nil, hears at once of the first time above BreakAt.
 	OnBreak func(name string, latency time.Duration)
 
@@ -60,7 +63,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, role Role) error {
 		s.Outcome.Error = err.Error()
 	}
 	if !s.began.IsZero() {
-		s.Outcome.CPU = 100 * float64(CPUTime()-s.cpuBefore) / float64(time.Since(s.began))
+		s.Outcome.CPU = 100 * float64(CPUTime()-s.cpuBefore) / float64(cmp.Or(s.Busy, time.Since(s.began)))
 	}
 	var recorded []*result.Measurement
 	for _, r := range s.recorders {
@@ -97,16 +100,15 @@ func (s *Session) checkBreak(name string, latency time.Duration) {
 // Begin enters real time, announces the port of a passive end, and waits for the runner's word. Programs that
 // the role starts afterwards inherit its CPU and priority.
 func (s *Session) Begin(ctx context.Context, port int) error {
-	ready := Ready{Port: port}
 	if s.CPU >= 0 {
 		rt.CollectOnlyAbove(collectAbove)
 		grant, err := rt.Enter(rt.Options{Priority: s.Priority, CPUs: []int{s.CPU}, MayIdle: s.MayIdle})
 		if err != nil {
 			return err
 		}
-		ready.Grant = &grant
+		s.Outcome.Grant = &grant
 	}
-	if err := s.say(message{Ready: &ready}); err != nil {
+	if err := s.say(message{Ready: &Ready{Port: port}}); err != nil {
 		return err
 	}
 	select {

@@ -55,8 +55,7 @@ type Task struct {
 
 // Ready says that a worker waits only for the word to begin.
 type Ready struct {
-	Port  int
-	Grant *rt.Grant
+	Port int
 }
 
 // Progress is how a worker's first recorder stands.
@@ -75,7 +74,9 @@ type Outcome struct {
 	Break   *result.Break
 	BrokeAt time.Time
 	Site    *Site
-	Error   string
+	// Grant, unless nil, is the worker's, or that of the program that it ran.
+	Grant *rt.Grant
+	Error string
 }
 
 // Site is how a machine describes itself.

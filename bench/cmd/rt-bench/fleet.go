@@ -2,13 +2,10 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -35,12 +32,8 @@ func fleetCommand() *cobra.Command {
 			return err
 		}
 		// A terminal that closes must not strand the machines on another kernel.
-		ctx := c.Context()
-		if !signal.Ignored(syscall.SIGHUP) {
-			var stop context.CancelFunc
-			ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
-			defer stop()
-		}
+		ctx, stop := untilHangUp(c.Context())
+		defer stop()
 		folder := cmp.Or(*out, time.Now().Format("fleet-20060102-150405"))
 		outcome, err := plan.Run(ctx, folder, c.ErrOrStderr())
 		if err != nil {

@@ -54,10 +54,10 @@ func runCommand(flags *cli.Flags) *cobra.Command {
 			return err
 		}
 		// A long run outlives the terminal that started it only as far as saving its result.
-		ctx, stop := signal.NotifyContext(c.Context(), syscall.SIGHUP)
+		ctx, stop := untilHangUp(c.Context())
 		defer stop()
 		failure, err := f.measure(ctx, config, run)
-		if err != nil {
+		if err != nil || f.dryRun {
 			return err
 		}
 		if f.out == "-" {
@@ -71,6 +71,14 @@ func runCommand(flags *cli.Flags) *cobra.Command {
 		return errors.Join(saved, err, failure)
 	}
 	return c
+}
+
+// untilHangUp ends with the terminal, except under nohup.
+func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
+	if signal.Ignored(syscall.SIGHUP) {
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }
 
 func workerCommand() *cobra.Command {
@@ -130,7 +138,7 @@ func (f *runFlags) measure(ctx context.Context, config *configs.Config, run *res
 	}
 	defer func() { failure = errors.Join(failure, r.Close()) }()
 	runner, err := suite.NewRunner(f.Options, r, run)
-	if err != nil {
+	if err != nil || f.dryRun {
 		return nil, err
 	}
 	if run.Setup.Filesystem = host.Filesystem(r.Scratch.Path); r.Other != nil {

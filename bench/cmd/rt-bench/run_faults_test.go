@@ -105,6 +105,10 @@ func TestAFailedSuiteIsNamedAndTheNextOneRuns(t *testing.T) {
 	if len(run.Notes) != 1 || !strings.Contains(run.Notes[0], "roundtrip failed: echo") {
 		t.Errorf("the notes are %q", run.Notes)
 	}
+	if m := measured(t, run, "roundtrip", ""); m.Lost == 0 || !run.Failed {
+		t.Errorf("the samples that had no echo are not counted: %+v", m)
+	}
+	rig.Refuses([]string{"rt-bench", "compare", r.out, "--fail-above", "roundtrip:max=1h"}, "failed")
 }
 
 func TestAKilledRunLeavesNoProcessAndTheNextClearsUp(t *testing.T) {

@@ -30,9 +30,11 @@ type runFlags struct {
 	other, sshConfig    string
 	wait, cpus          string
 	priority            int
+	dryRun              bool
 }
 
 func (f *runFlags) register(c *cobra.Command) {
+	c.Flags().BoolVar(&f.dryRun, "dry-run", false, "only check that the run could start")
 	set := c.Flags()
 	set.StringVar(&f.out, "out", "", "the result `file`, or - for standard output (default SUITE-LABEL-TIME.json)")
 	set.DurationVar(&f.Duration, "duration", defaultDuration, "how long each figure is measured")

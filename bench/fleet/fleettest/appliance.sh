@@ -38,7 +38,7 @@ case "${0##*/} $*" in
 	if [ -e probation ]; then echo active; else echo inactive; fi
 	if [ -e seen ]; then rm -f seen probation; elif [ -e probation ]; then touch seen; fi
 	;;
-"rt-bench "*--help) [ ! -e old ] || { echo 'rt-bench: unknown command "run"' >&2 && exit 1; } ;;
+"rt-bench "*--dry-run) [ ! -e old ] || { echo 'rt-bench: unknown command "run"' >&2 && exit 1; } ;;
 "rt-bench run "*)
 	[ -e starting ] || [ -e probation ] && echo "started too early" >&2 && exit 1
 	result() { echo "{\"format\":\"rt-bench\",\"version\":1,\"label\":\"$running\",\"notes\":[\"$1\"],\"measurements\":[]}"; }

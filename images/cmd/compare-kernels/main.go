@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -104,6 +105,14 @@ func setAside(folder string) error {
 	previous := filepath.Clean(folder) + ".previous"
 	if entries, err := os.ReadDir(folder); len(entries) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
 		return nil
+	}
+	for _, path := range []string{folder, previous} {
+		entries, _ := os.ReadDir(path) // Rename reports a folder that is closed to us
+		for _, entry := range entries {
+			if !slices.Contains([]string{".json", ".svg", ".html"}, filepath.Ext(entry.Name())) {
+				return fmt.Errorf("%s holds %s, which is not a result: choose another folder", path, entry.Name())
+			}
+		}
 	}
 	fmt.Fprintf(os.Stderr, "The last run's results move to %s.\n", previous)
 	return cmp.Or(os.RemoveAll(previous), os.Rename(folder, previous))
