@@ -55,10 +55,11 @@ vm: | dist/sqlbusrt.img
 # `make compare-kernels COMPARE=rt,stock,full SUITES=all DURATION=5s` measures more, and each for less of the guest's time.
 compare-kernels: COMPARE := rt,stock
 compare-kernels: SUITES := wakeup,ingest
+compare-kernels: LOAD := all
 compare-kernels: DURATION := 30s
 compare-kernels: image
 	@.ci/install qemu
-	go run ./images/cmd/compare-kernels -kernels '$(COMPARE)' -suites '$(SUITES)' -duration '$(DURATION)'
+	go run ./images/cmd/compare-kernels -kernels '$(COMPARE)' -suites '$(SUITES)' -load '$(LOAD)' -duration '$(DURATION)'
 
 dist/sqlbusrt.img:
 	$(MAKE) image

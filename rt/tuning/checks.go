@@ -44,6 +44,7 @@ var checks = []check{
 	// A service's timer should fire on its own CPU, not on a busy one that then has to wake it.
 	{name: "timer migration", goals: exactly("/proc/sys/kernel/timer_migration", "0")},
 	{name: "vmstat interval", goals: atLeast("/proc/sys/vm/stat_interval", 10)},
+	{name: "slab batching", goals: slabBatching},
 	{name: "receive buffers", goals: atLeast("/proc/sys/net/core/rmem_max", socketBuffer)},
 	{name: "send buffers", goals: atLeast("/proc/sys/net/core/wmem_max", socketBuffer)},
 

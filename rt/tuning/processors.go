@@ -92,3 +92,19 @@ func smt(s *survey) Finding {
 		Remedy: "isolate two or more whole cores, or boot with nosmt",
 	}
 }
+
+// slabBatching keeps the slab allocator from giving back a hundred slabs at once. It does so in RCU callbacks, which
+// hold the lock that every packet on that CPU needs.
+func slabBatching(s *survey) goals {
+	const dir = "/sys/kernel/slab"
+	all := goals{absent: notInKernel}
+	seen := map[string]bool{}
+	for _, name := range s.list(dir, "") {
+		// Caches that have been merged are links to one folder.
+		if cache := s.resolve(dir + "/" + name); !seen[cache] {
+			seen[cache] = true
+			all.list = append(all.list, goal{knob: file(cache + "/cpu_partial"), wanted: "0", label: fmt.Sprint("cache ", len(all.list))})
+		}
+	}
+	return all
+}

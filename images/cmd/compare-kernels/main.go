@@ -37,6 +37,7 @@ var (
 	out      = flag.String("out", "dist/compare-kernels", "the `folder` for the results")
 	kernels  = flag.String("kernels", "rt,stock", "a `list` of kernels")
 	suites   = flag.String("suites", "wakeup,ingest", "a `list` of suites")
+	load     = flag.String("load", "all", "the `name` of the load")
 	duration = flag.Duration("duration", 30*time.Second, "of each measurement, in the guest's time")
 )
 
@@ -89,7 +90,7 @@ func run(ctx context.Context, guest vm.Guest) error {
 func writeHosts(file string, guest vm.Guest) error {
 	list := func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
 	content, err := toml.Marshal(map[string]any{
-		"kernels": list(*kernels), "suites": list(*suites), "duration": *duration, "load": "all", "peers": true,
+		"kernels": list(*kernels), "suites": list(*suites), "duration": *duration, "load": *load, "peers": true,
 		"note": note, "run_timeout": runTimeout,
 		"host": []map[string]string{{"name": "qemu", "ssh": vm.Alias, "ssh_config": filepath.Base(guest.SSHConfig())}},
 	})
