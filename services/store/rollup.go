@@ -95,6 +95,12 @@ func (k *Keeper) refresh(ctx context.Context, r *Rollup, rows int) (step Step, e
 	}
 	first = r.bucket(front.from.Unix())
 	reached := min(end, max(r.bucket(front.before.Unix()), first+r.seconds))
+	// Skip what is empty, or the rest of a wide mark would wait behind the live bucket for ever.
+	next, err := k.timeAt(ctx, r.source, span{time.Unix(reached, 0), time.Unix(end, 0)}, 0)
+	if err != nil {
+		return step, err
+	}
+	reached = r.bucket(next.Unix())
 	var done []int64
 	rest := mark{first: reached, last: reached - 1}
 	for _, m := range marks {

@@ -265,6 +265,18 @@ func TestRollupCountsRetriedRows(t *testing.T) {
 	f.expect("SELECT _count, v_min, v_max, v_avg FROM t_1m", "3|1|3|2")
 }
 
+func TestRollupRestsWhileOneSecondKeepsFilling(t *testing.T) {
+	f := newFixture(t)
+	record(f, "t", make([]one[int32], 10)...)
+	r := f.rolledUp("t")
+	r.step(r.second, 2)
+	record(f, "t", one[int32]{1})
+	if r.step(r.second, 2) {
+		t.Error("there is more to do after the only second")
+	}
+	f.expect("SELECT _count, (SELECT count(*) FROM sqlbus_stale) FROM t_1s", "11|0")
+}
+
 func TestCoverPartsAtTheWidestGaps(t *testing.T) {
 	seconds := []int64{-1e9, -1e9 + 1}
 	for i := range int64(1000) {

@@ -1,7 +1,6 @@
 package upkeep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -13,7 +12,7 @@ import (
 const (
 	stepTarget = 20 * time.Millisecond
 	// A row may be a camera's frame, so steps start small.
-	firstRows, leastRows, mostRows = 4, 1, 200_000
+	leastRows, mostRows = 2, 200_000
 )
 
 // stepper does one step of a chore, on about so many rows.
@@ -25,8 +24,8 @@ type chore struct {
 	rest time.Duration
 	rows int
 	due  time.Time
-	// The quickest step so far stands for the round trips, which fewer rows would not shorten.
-	quickest time.Duration
+	// What fewer rows would not shorten. Counting it would shrink steps to nothing on a distant or busy server.
+	overhead time.Duration
 	complaint
 }
 
@@ -43,15 +42,17 @@ func (c *chore) attend(ctx context.Context, turn func(context.Context) func()) {
 		c.due = c.due.Add(c.rest)
 	}
 	if err == nil && step.Work > 0 {
-		c.quickest = min(cmp.Or(c.quickest, step.Work), step.Work)
-		c.rows = resize(c.rows, step.Work-c.quickest)
+		c.resize(step.Work)
 	}
 }
 
 // resize moves a step's rows towards those that take stepTarget, by at most a factor of two.
-func resize(rows int, took time.Duration) int {
-	factor := min(max(float64(stepTarget)/float64(max(took, 1)), 0.5), 2)
-	return min(max(int(float64(rows)*factor+0.5), leastRows), mostRows)
+func (c *chore) resize(took time.Duration) {
+	if c.rows <= leastRows || took < c.overhead {
+		c.overhead = took
+	}
+	factor := min(max(float64(stepTarget)/float64(max(took-c.overhead, 1)), 0.5), 2)
+	c.rows = min(max(int(float64(c.rows)*factor+0.5), leastRows), mostRows)
 }
 
 // complaint logs an error once, until it changes or passes.

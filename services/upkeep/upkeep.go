@@ -77,7 +77,7 @@ func Run(ctx context.Context, db *store.Store, topics configs.Topics, turn func(
 func trims(t configs.Topic) bool { return t.KeepFor.Duration > 0 || t.KeepSize > 0 }
 
 func (u *upkeep) add(rest time.Duration, step stepper) {
-	u.chores = append(u.chores, &chore{step: step, rest: rest, rows: firstRows})
+	u.chores = append(u.chores, &chore{step: step, rest: rest, rows: leastRows})
 }
 
 // survey gives new tables their chores. Only topics' tables are listed, so no pattern reaches any other.

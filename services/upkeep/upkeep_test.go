@@ -238,3 +238,16 @@ func TestClockDoubtsAJumpAhead(t *testing.T) {
 		}
 	}
 }
+
+func TestStepsRecoverWhenRoundTripsSlowDown(t *testing.T) {
+	const perRow = 5 * time.Microsecond
+	c := chore{rows: leastRows}
+	for _, overhead := range []time.Duration{time.Millisecond, 50 * time.Millisecond, time.Millisecond} {
+		for range 60 {
+			c.resize(overhead + time.Duration(c.rows)*perRow)
+		}
+		if work := time.Duration(c.rows) * perRow; work < stepTarget/2 || work > 3*stepTarget {
+			t.Errorf("beside %v of round trips, a step has %v of work", overhead, work)
+		}
+	}
+}
