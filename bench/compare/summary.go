@@ -52,7 +52,7 @@ func summaryTable(run *result.Run, records []record) string {
 		if len(r.CPU) > 0 {
 			cpuRows = append(cpuRows, row{"measurement": r.Title(), "CPU": line["CPU"]})
 		}
-		if r.Note != "" {
+		if r.Note != "" && (r.other == nil || r.other.Note != r.Note) {
 			notes = append(notes, r.Title()+": "+r.Note)
 		}
 	}

@@ -28,6 +28,7 @@ type Measurement struct {
 	Count int64 `json:"count"` // with the overflows
 	Lost  int64 `json:"lost"`
 	// Missed counts the periods that were over before their sample could start. Those samples are in Count.
+	// Beside a rate of answers that were on time, it counts the others.
 	Missed int64         `json:"missed,omitempty"`
 	Period time.Duration `json:"period_ns,omitempty"` // 0 unless paced
 
@@ -86,7 +87,7 @@ func (m *Measurement) add(other *Measurement, join func(t, other *Timeline)) {
 // Rate returns the measurement of one round that did count things in the time.
 func Rate(name string, count int64, took time.Duration) *Measurement {
 	m := &Measurement{Name: name, Count: count}
-	if count > 0 && took > 0 {
+	if took > 0 {
 		m.PerSecond = float64(count) / took.Seconds()
 		m.Rates = []float64{m.PerSecond}
 	}

@@ -69,7 +69,8 @@ func Newest(fromMemory bool) worker.Role {
 
 // The suite's recorder declares two views. One is read ten times for each update, and the other the other way round.
 const (
-	OftenRead, OftenUpdated = "often_read", "often_updated"
+	OftenRead    = "often_read"
+	OftenUpdated = "often_updated"
 	// ViewSQL joins a view's own topic with the filled table.
 	ViewSQL = "SELECT (SELECT max(seq) FROM %s) + (SELECT 0 * sum(seq) FROM " + topic + ")"
 )

@@ -60,7 +60,7 @@ func (t *tally) ask(ctx context.Context, q *question, due, deadline time.Duratio
 		if onTime {
 			t.kinds[kind].Count++
 		} else {
-			t.kinds[kind].Lost++
+			t.kinds[kind].Missed++
 		}
 	}
 }
@@ -69,7 +69,7 @@ func (t *tally) report(s *worker.Session, note string) error {
 	t.Wait()
 	for _, kind := range t.order {
 		m := result.Rate(s.Name+kind, t.kinds[kind].Count, s.Duration)
-		m.Lost, m.Note, note = t.kinds[kind].Lost, note, ""
+		m.Missed, m.Note, note = t.kinds[kind].Missed, note, ""
 		s.Outcome.Measurements = append(s.Outcome.Measurements, m)
 	}
 	return t.failure
@@ -130,7 +130,7 @@ var Overload = withAsker(overloadRows, func(ctx context.Context, s *worker.Sessi
 		}
 	})
 	stop()
-	reportErr := t.report(s, "answers on time, of queries offered at twice the capacity; lost are the rest")
+	reportErr := t.report(s, "answers on time, of queries offered at twice the capacity; missed are the rest")
 	if beside != nil {
 		s.Outcome.Measurements = append(s.Outcome.Measurements, beside)
 	}

@@ -108,7 +108,7 @@ func (a *asker) hardQuery(ctx context.Context, period time.Duration) (*hardQuery
 	return &hardQuery{results, period}, err
 }
 
-// watch counts the results from a time on until ctx ends, and as lost those that were late or never came.
+// watch counts the results from a time on until ctx ends, and as missed those that were late or never came.
 func (h *hardQuery) watch(ctx context.Context, name string, from time.Duration) (*result.Measurement, error) {
 	var kept, missed int64
 	err := eachResult(ctx, h.Subscription, func(rows *sqlbusrt.Rows, skipped int64) error {
@@ -119,6 +119,6 @@ func (h *hardQuery) watch(ctx context.Context, name string, from time.Duration) 
 		return nil
 	})
 	m := result.Rate(name, kept, rt.Now()-from)
-	m.Lost, m.Note = missed, fmt.Sprintf("results of a hard query with a period and deadline of %v; lost are those that were late", h.period)
+	m.Missed, m.Note = missed, fmt.Sprintf("results of a hard query with a period and deadline of %v", h.period)
 	return m, err
 }

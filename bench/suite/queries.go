@@ -14,7 +14,7 @@ const schedulingRound = 5 * time.Second
 
 // local is a client on the machine under test, which can reach the database itself.
 func local(peer, role string) contestant {
-	return contestant{peer: peer, recorder: true, ends: []end{{role, nearSpare, false}}}
+	return contestant{peer: peer, recorder: true, settings: rig.Settings{}, ends: []end{{role, nearSpare, false}}}
 }
 
 // pooled is the same client, going straight to the database.
@@ -39,6 +39,16 @@ func overloadContestants() []contestant {
 	contestants := onAndOff("offerer", configs.MechanismEDF, configs.MechanismAdmission, configs.MechanismAdaptation)
 	for _, connections := range []int{2, 8, 32, 128} {
 		contestants = append(contestants, pooled(fmt.Sprint("pool-", connections), "offerer", connections))
+	}
+	return contestants
+}
+
+func upkeepContestants() []contestant {
+	contestants := onAndOff("offerer", configs.MechanismUpkeep)
+	for i := range contestants {
+		c := &contestants[i]
+		c.ends = append(c.ends, end{"feeder", nearAny, true})
+		c.settings["topic"] = []rig.Settings{{"name": role.Fed, "keep_for": "1s", "rollups": []string{configs.RollupSecond}}}
 	}
 	return contestants
 }
@@ -73,6 +83,7 @@ var querySuites = []Suite{
 		{name: "overload", priority: collectorPriority, round: schedulingRound, contestants: overloadContestants()},
 		{name: "overload/crowded", priority: collectorPriority, round: schedulingRound, contestants: onAndOff("crowd", configs.MechanismPreemption)},
 		{name: "overload/grouping", priority: collectorPriority, round: schedulingRound, contestants: onAndOff("grouper", configs.MechanismMemory)},
+		{name: "overload/upkeep", priority: collectorPriority, round: schedulingRound, contestants: upkeepContestants()},
 	}},
 	{"freshness", "a greatest age, the latest sample, and views", []race{
 		{name: "freshness/max-age", rate: 40, priority: sensorPriority, contestants: []contestant{local("", "fresh-asker"), local("any-age", "hasty-asker")}},

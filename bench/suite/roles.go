@@ -41,6 +41,7 @@ var roles = map[string]worker.Role{
 	"committer":          role.Commit,
 	"sleeper":            role.FirmDeadline,
 	"offerer":            role.Overload,
+	"feeder":             role.Feed,
 	"crowd":              role.Crowded,
 	"grouper":            role.Grouping,
 	"fresh-asker":        role.AfterFlush(sqlbusrt.MaxAge(0)),

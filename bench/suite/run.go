@@ -102,7 +102,7 @@ func addRound(total, round []*result.Measurement) []*result.Measurement {
 	for _, m := range round {
 		if i := slices.IndexFunc(total, func(t *result.Measurement) bool { return t.Name == m.Name }); i >= 0 {
 			total[i].Append(m)
-		} else if m.Count > 0 || m.Lost > 0 {
+		} else if m.Count+m.Lost+m.Missed > 0 {
 			total = append(total, m)
 		}
 	}

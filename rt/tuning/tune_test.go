@@ -197,3 +197,14 @@ func TestThrottlingIsNeverLiftedAndReturnsToALoneCPU(t *testing.T) {
 		f.holds(map[string]string{rtLimit: c.after})
 	}
 }
+
+func TestMergedSlabCachesAreTunedOnce(t *testing.T) {
+	const shared = "/sys/kernel/slab/:0000064"
+	f := newFake(t, 2, 1, "1")
+	f.put(shared+"/cpu_partial", "120")
+	f.link("/sys/kernel/slab/dentry", ":0000064")
+	f.tune(testPlan)
+	f.holds(map[string]string{shared + "/cpu_partial": "0"})
+	f.undo()
+	f.holds(map[string]string{shared + "/cpu_partial": "120"})
+}

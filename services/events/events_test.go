@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -140,7 +139,7 @@ func TestFollowFromThePastAndFromNow(t *testing.T) {
 	}
 	all, resumed := r.follow("", 0), r.follow("b", 2505)
 	r.emit("b", 2511, 2511, 0)
-	must(t, r.Emit(t.Context(), "a", []byte("2512")))
+	r.emit("a", 2512, 2512, 0)
 	all.expect(1, 2512)
 	resumed.expect(2506, 2511)
 	if e := now.next(); e.ID != 2512 || e.Topic != "a" || time.Since(e.Time).Abs() > 30*time.Minute {
@@ -181,7 +180,8 @@ func TestTwoRelaysDeliverTheSame(t *testing.T) {
 	one, two := newRig(t, dir), newRig(t, dir)
 	followers := []*follower{one.follow("", FromNow), two.follow("", FromNow)}
 	for i := 1; i <= 200; i++ {
-		must(t, []*rig{one, two}[i%2].Emit(t.Context(), "a", []byte(strconv.Itoa(i))))
+		one.emit("a", i, i, 0)
+		[]*rig{one, two}[i%2].Nudge()
 	}
 	for _, f := range followers {
 		if f.expect(1, 200); f.position != 200 {

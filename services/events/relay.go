@@ -77,12 +77,6 @@ func (r *Relay) Nudge() {
 	}
 }
 
-// Emit commits an event of the service's own. Its topic may start with "sqlbus/".
-func (r *Relay) Emit(ctx context.Context, topic string, json []byte) error {
-	defer r.Nudge()
-	return r.db.Emit(ctx, topic, json)
-}
-
 // pass numbers a page of events and adds it to the tail. Only it changes the tail, so it reads that unlocked.
 func (r *Relay) pass(ctx context.Context) (more bool, err error) {
 	pass, tip := r.begun.Add(1), r.tail.tip

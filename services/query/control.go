@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/services/query/control"
 	"github.com/sqlbusrt/sqlbusrt/services/query/schedule"
 )
@@ -26,6 +27,9 @@ func (e *engine) serveControl(conn *net.UnixConn) {
 	case control.Changed:
 		e.onChange()
 	case control.ForTurn:
+		if !e.config.Query.Uses(configs.MechanismUpkeep) {
+			return
+		}
 		ctx, cancel := context.WithCancel(e.ctx)
 		go func() {
 			_, _ = io.Copy(io.Discard, conn)

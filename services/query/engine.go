@@ -44,7 +44,7 @@ func newEngine(ctx context.Context, c *configs.Config) *engine {
 		Connections: q.Connections, CPUs: runtime.NumCPU(),
 		Memory: int64(q.Memory), MinMemory: int64(q.MinMemory), MaxMemory: int64(q.MaxMemory),
 		EDF: q.Uses(configs.MechanismEDF), Admission: q.Uses(configs.MechanismAdmission), PMM: q.Uses(configs.MechanismMemory),
-		Adaptation: q.Uses(configs.MechanismAdaptation), Preemption: q.Uses(configs.MechanismPreemption), UpkeepLast: q.Uses(configs.MechanismUpkeep),
+		Adaptation: q.Uses(configs.MechanismAdaptation), Preemption: q.Uses(configs.MechanismPreemption),
 	}
 	e.shared, e.lanes = newPool(e, options), newLanes(e, options)
 	for _, declared := range q.Declared {

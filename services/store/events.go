@@ -3,12 +3,10 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"time"
-	"unicode/utf8"
 
 	"github.com/sqlbusrt/sqlbusrt/services/store/schema"
 )
@@ -95,19 +93,6 @@ func (s *Store) prepareEmit(ctx context.Context) error {
 		return nil
 	}
 	return err
-}
-
-// Emit commits an event of our own, for which the reserved topics are allowed.
-func (s *Store) Emit(ctx context.Context, topic string, payload []byte) error {
-	if topic == "" || len(topic) > longestEventTopic || !utf8.ValidString(topic) {
-		return fmt.Errorf("an event's topic must be 1 to %d bytes of UTF-8", longestEventTopic)
-	}
-	if len(payload) > largestEvent || !utf8.Valid(payload) || !json.Valid(payload) {
-		return errors.New("an event must be valid JSON of at most 1 MiB")
-	}
-	_, err := s.db.ExecContext(ctx, "INSERT INTO sqlbus_outbox (topic, time, payload) VALUES (?, utc_timestamp(6), ?)",
-		topic, string(payload))
-	return failed("emit an event", err)
 }
 
 // Events reads a page of a topic's events, or of all for "", with ids above after and up to last. It also

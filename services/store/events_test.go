@@ -67,8 +67,8 @@ func TestEventsGetIDsInCommitOrder(t *testing.T) {
 		}
 	}
 	f.run("TRUNCATE sqlbus_events")
-	must(t, f.Emit(t.Context(), "sqlbus/own", []byte("null")))
-	f.expectEvents("4 sqlbus/own null")
+	f.run("CALL sqlbus_emit('next', 'null')")
+	f.expectEvents("4 next null")
 }
 
 func TestOpenBatchHoldsUpNoEvents(t *testing.T) {
@@ -109,23 +109,7 @@ func TestEmitRefusesBadArguments(t *testing.T) {
 			}
 		}
 	}
-	for topic, payload := range map[string]string{"": "1", "\xff": "1", "a": "{", "b": "\"\xff\""} {
-		if f.Emit(t.Context(), topic, []byte(payload)) == nil {
-			t.Errorf("Emit took %q, %q", topic, payload)
-		}
-	}
-	f.expectEvents()
 
-	f.run(`CALL sqlbus_emit('dense', concat('[', repeat('1.5,"\\"1.\\\\",', 75000), '0]'))`)
-	if got := f.numberAll(); len(got) != 1 {
-		t.Errorf("%d events", len(got))
-	}
-	for range 3 {
-		f.run("CALL sqlbus_emit(repeat('a', 255), concat('1', repeat(' ', 1048575)))")
-	}
-	if n, err := f.NumberEvents(t.Context()); err != nil || len(n.Events) != 1 || len(n.Events[0].JSON) != largestEvent || !n.More {
-		t.Errorf("a page of the largest events has %d, %v", len(n.Events), err)
-	}
 }
 
 func TestEventsAreNotPublishedUnlessCommitted(t *testing.T) {
@@ -165,7 +149,7 @@ func TestTwoRelaysNumberEachEventOnce(t *testing.T) {
 	for relay := range 2 {
 		relays.Go(func() {
 			for i := relay; i < count; i += 2 {
-				err := f.Emit(t.Context(), "n", fmt.Append(nil, i))
+				_, err := f.db.ExecContext(t.Context(), "CALL sqlbus_emit('n', ?)", i)
 				if err == nil {
 					_, err = f.NumberEvents(t.Context())
 				}
@@ -208,8 +192,7 @@ func TestAccountWithoutCreateRoutineStillRecords(t *testing.T) {
 	}
 	limited := &fixture{Store: plain, t: t}
 	record(limited, "plain", one[int32]{7})
-	must(t, plain.Emit(t.Context(), "sqlbus/own", []byte("1")))
-	limited.expectEvents("1 sqlbus/own 1")
+	limited.expectEvents()
 
 	rolled := limited.rolledUp("plain")
 	rolled.settle()

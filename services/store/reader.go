@@ -61,7 +61,7 @@ func OpenReader(ctx context.Context, t Target) (*Reader, error) {
 		return nil, err
 	}
 	r, err := openReader(ctx, account)
-	if !hasCode(err, codeAccessDenied, codeSchemaDenied, codeNoPasswordDenied) {
+	if !hasCode(err, codeAccessDenied, codeSchemaDenied, codeNoPasswordDenied, codePluginMissing) {
 		return r, err
 	}
 	if err := createAccount(ctx, owner, account); err != nil {
@@ -133,9 +133,10 @@ func (r *Reader) Run(ctx context.Context, s Statement, sink Sink) error {
 	}
 	defer r.giveBack(l)
 	if s.Memory != 0 && s.Memory != l.memory {
+		const block = 1024 // the server refuses a size that it would have to round
 		// A statement often has a temporary table and a sort at once, and seldom a join buffer besides.
 		limits := fmt.Sprintf("SET tmp_table_size = %[1]d, max_heap_table_size = %[1]d, sort_buffer_size = %[2]d, join_buffer_size = %[2]d",
-			s.Memory*3/4, s.Memory/8)
+			s.Memory*3/4&^(block-1), s.Memory/8&^(block-1))
 		if _, err := l.conn.ExecContext(ctx, limits, nil); err != nil {
 			l.close()
 			return translate(err)

@@ -112,7 +112,7 @@ func (s *Store) adapt(ctx context.Context, name string, columns []schema.Column,
 		}
 	}
 	_, err = s.db.ExecContext(ctx, plan.Alter(name))
-	if hasCode(err, codeTooManyColumns, codeRowTooLarge) {
+	if hasCode(err, codeTooManyColumns, codeRowTooLarge, codeKeyTooLong, codeTextInKey) {
 		return misfit{translate(err)}
 	}
 	return err

@@ -96,9 +96,12 @@ const (
 	codeSchemaDenied      = 1044
 	codeAccessDenied      = 1045
 	codeDuplicateKey      = 1062
+	codeKeyTooLong        = 1071
+	codeTextInKey         = 1170
 	codeTooManyColumns    = 1117
 	codeRowTooLarge       = 1118
 	codeCommandNotAllowed = 1148
+	codePluginMissing     = 1524 // MySQL may say so of an account that does not exist
 	codeNoPasswordDenied  = 1698
 	codeMySQLNoInfile     = 3948
 	codeMariaDBNoInfile   = 4166

@@ -79,7 +79,7 @@ func (a *answers) remark(info sqlbusrt.Info, always bool) {
 	if always = always || info.Expired != a.last.Expired; always && info.Age != sqlbusrt.Unknown {
 		parts = append(parts, "the newest sample is "+rounded(info.Age)+" old"+map[bool]string{true: ", and past its validity"}[info.Expired])
 	}
-	if always && info.Lag >= time.Millisecond {
+	if always && info.Age != sqlbusrt.Unknown && info.Lag >= 50*time.Millisecond {
 		parts = append(parts, "samples of the last "+rounded(info.Lag)+" may be missing")
 	}
 	if a.last = info; len(parts) > 0 {

@@ -45,7 +45,7 @@ const (
 type Job struct {
 	Deadline time.Duration // 0 for none
 	Firm     bool          // it is worthless after the deadline
-	Upkeep   bool          // it runs only when nothing else wants to
+	Upkeep   bool          // it comes after the others, and is too short to be worth stopping
 	Hungry   bool          // it can use working memory
 	Cost     Estimate
 	// Tell is called from within the scheduler's methods.
@@ -70,7 +70,6 @@ type Options struct {
 	Connections, CPUs                           int
 	Memory, MinMemory, MaxMemory                int64
 	EDF, Admission, Adaptation, Preemption, PMM bool
-	UpkeepLast                                  bool
 }
 
 // Scheduler is for one goroutine at a time.
@@ -99,6 +98,8 @@ func (s *Scheduler) Submit(now time.Duration, j *Job) {
 	s.observe(now)
 	if j.arrived, j.due = now, now+patience; j.urgent(now) && s.EDF {
 		j.due = j.Deadline
+	} else if j.Upkeep {
+		j.due += patience
 	}
 	if len(s.queue) >= mostQueued || s.Admission && j.Firm && !j.urgent(now) {
 		s.refuse(j)
@@ -206,7 +207,7 @@ func (s *Scheduler) dispatch(now time.Duration) {
 			s.release(j)
 			j.due = max(now, j.Deadline) + patience
 			s.enqueue(j)
-		case s.hasRoom(now, j):
+		case s.hasRoom(j):
 			s.start(now, j)
 		default:
 			if i++; blocked == nil && j.urgent(now) {
@@ -231,14 +232,8 @@ func (s *Scheduler) lengthy() (count int) {
 	return count
 }
 
-func (s *Scheduler) hasRoom(now time.Duration, j *Job) bool {
-	switch {
-	case len(s.running) >= s.Connections:
-		return false
-	case j.Upkeep && s.UpkeepLast && now < j.due:
-		return s.lengthy() < max(1, s.CPUs-1) && !slices.ContainsFunc(s.queue, func(other *Job) bool { return !other.Upkeep })
-	}
-	return j.Cost.Brief() || s.lengthy() < s.load.limit
+func (s *Scheduler) hasRoom(j *Job) bool {
+	return len(s.running) < s.Connections && (j.Cost.Brief() || s.lengthy() < s.load.limit)
 }
 
 func (s *Scheduler) start(now time.Duration, j *Job) {

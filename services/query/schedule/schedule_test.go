@@ -22,7 +22,7 @@ type stage struct {
 func newStage(connections int) *stage {
 	return &stage{now: time.Hour, jobs: map[string]*Job{}, Scheduler: New(Options{
 		Connections: connections, CPUs: 1, Memory: 100 + int64(connections), MinMemory: 1, MaxMemory: 81,
-		EDF: true, Admission: true, Adaptation: true, Preemption: true, PMM: true, UpkeepLast: true,
+		EDF: true, Admission: true, Adaptation: true, Preemption: true, PMM: true,
 	})}
 }
 
@@ -112,12 +112,14 @@ func TestUrgentJobsGetMemoryFirstAndAStreamKeepsOnlyThat(t *testing.T) {
 }
 
 func TestUpkeepWaitsButNotForEver(t *testing.T) {
-	s := newStage(4)
-	s.submit("query", Job{})
+	s := newStage(1)
+	s.submit("first", Job{})
 	s.submit("upkeep", Job{Upkeep: true})
-	s.expect(t, "start query")
-	s.Review(s.now + patience)
-	s.expect(t, "start upkeep")
+	s.submit("second", Job{})
+	s.finish("first", 2*patience)
+	s.submit("third", Job{})
+	s.finish("second", 0)
+	s.expect(t, "start first, start second, start upkeep")
 }
 
 func TestConcurrencyFollowsTheMissRatio(t *testing.T) {
