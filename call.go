@@ -106,8 +106,8 @@ func (c *call) abandon(cause error) {
 }
 
 // begin sends a request that has no end, and returns its first reply.
-func (c *client) begin(ctx context.Context, request sqlwire.Request) (*call, *sqlwire.Reply, error) {
-	s, err := c.find(ctx)
+func (c *client) begin(ctx context.Context, node string, request sqlwire.Request) (*call, *sqlwire.Reply, error) {
+	s, err := c.find(ctx, node)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -124,14 +124,21 @@ func (c *client) begin(ctx context.Context, request sqlwire.Request) (*call, *sq
 }
 
 // resume is begin for a request whose service has gone away. It waits for the successor.
-func (c *client) resume(ctx context.Context, request sqlwire.Request) (*call, *sqlwire.Reply, error) {
+func (c *client) resume(ctx context.Context, node string, request sqlwire.Request) (*call, *sqlwire.Reply, error) {
 	for {
-		call, first, err := c.begin(ctx, request)
+		call, first, err := c.begin(ctx, node, request)
 		if !errors.Is(err, ErrNoService) {
 			return call, first, err
 		}
-		if err := c.bus.Await(ctx, retryIn, func() bool { return false }); !errors.Is(err, bus.ErrTimeout) {
+		if err := c.pause(ctx, retryIn); err != nil {
 			return nil, nil, err
 		}
 	}
+}
+
+func (c *client) pause(ctx context.Context, length time.Duration) error {
+	if err := c.bus.Await(ctx, length, func() bool { return false }); !errors.Is(err, bus.ErrTimeout) {
+		return err
+	}
+	return nil
 }

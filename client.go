@@ -117,19 +117,19 @@ func (c *client) onReply(received *bus.Received) {
 	}
 }
 
-func (c *client) candidates() []*service {
+func (c *client) candidates(node string) []*service {
 	return slices.DeleteFunc(slices.Collect(maps.Values(c.services)), func(s *service) bool {
-		return c.node != "" && s.Node != c.node
+		return node != "" && s.Node != node
 	})
 }
 
 // choose returns the one service to ask. It first lets every service have its say, or a second one could be
 // overlooked.
-func (c *client) choose(ctx context.Context) (chosen *service, err error) {
+func (c *client) choose(ctx context.Context, node string) (chosen *service, err error) {
 	var found []*service
 	var offers, settled int
 	err = c.bus.Await(ctx, serviceGrace, func() bool {
-		found, offers, settled = c.candidates(), c.offers, c.settled
+		found, offers, settled = c.candidates(node), c.offers, c.settled
 		return len(found) > 0
 	})
 	if err == nil && settled < offers {
@@ -137,11 +137,11 @@ func (c *client) choose(ctx context.Context) (chosen *service, err error) {
 			return nil, err
 		}
 		c.bus.Do(func(*rtps.Participant) { c.settled = max(c.settled, offers) })
-		return c.choose(ctx)
+		return c.choose(ctx, node)
 	}
 	switch {
 	case errors.Is(err, bus.ErrTimeout):
-		c.bus.Do(func(p *rtps.Participant) { err = c.explainAbsence(p) })
+		c.bus.Do(func(p *rtps.Participant) { err = c.explainAbsence(p, node) })
 	case err == nil && len(found) > 1:
 		err = fmt.Errorf("%w (%s): name one with --node or the option Node; [bus] node names a recorder", ErrAmbiguous, nodeNames(found))
 	case err == nil:
@@ -150,9 +150,9 @@ func (c *client) choose(ctx context.Context) (chosen *service, err error) {
 	return nil, err
 }
 
-func (c *client) explainAbsence(p *rtps.Participant) error {
+func (c *client) explainAbsence(p *rtps.Participant, node string) error {
 	if len(c.services) > 0 {
-		return fmt.Errorf("%w is named %q; the bus has %s", ErrNoService, c.node, nodeNames(slices.Collect(maps.Values(c.services))))
+		return fmt.Errorf("%w is named %q; the bus has %s", ErrNoService, node, nodeNames(slices.Collect(maps.Values(c.services))))
 	}
 	for remote := range p.Remotes() {
 		if remote.Writer || remote.Topic != (sqlwire.Channel{}).Requests().Topic {
@@ -179,7 +179,7 @@ func nodeNames(services []*service) string {
 }
 
 // find returns the service to ask.
-func (c *client) find(ctx context.Context) (*service, error) {
+func (c *client) find(ctx context.Context, node string) (*service, error) {
 	c.sending.Lock()
 	err := c.open()
 	c.sending.Unlock()
@@ -187,7 +187,7 @@ func (c *client) find(ctx context.Context) (*service, error) {
 		return nil, err
 	}
 	defer c.met.Store(true)
-	return c.choose(ctx)
+	return c.choose(ctx, node)
 }
 
 // start sends a new request.

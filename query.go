@@ -36,7 +36,7 @@ func (b *Bus) ask(ctx context.Context, kind, text string, args []any) (*Rows, er
 	}
 	// The first meeting with the recorder belongs to connecting, and so does not count towards a deadline.
 	if !b.queries.met.Load() {
-		if _, err := b.queries.find(ctx); err != nil {
+		if _, err := b.queries.find(ctx, b.queries.node); err != nil {
 			return nil, err
 		}
 	}
@@ -63,7 +63,7 @@ func (b *Bus) send(rows *Rows, request *sqlwire.Request) error {
 	if err := b.bus.AwaitFlushed(ctx); err != nil {
 		return err
 	}
-	s, err := b.queries.find(ctx)
+	s, err := b.queries.find(ctx, b.queries.node)
 	if err != nil {
 		return err
 	}

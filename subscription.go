@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
 )
@@ -12,6 +13,8 @@ import (
 type standing struct {
 	client  *client
 	request sqlwire.Request
+	node    string // another recorder has other rows and other events
+	refused bool   // the last call was
 
 	mu     sync.Mutex
 	call   *call
@@ -21,7 +24,9 @@ type standing struct {
 
 func (s *standing) begin(ctx context.Context) (first *sqlwire.Reply, err error) {
 	s.life, s.cancel = context.WithCancelCause(context.Background())
-	s.call, first, err = s.client.begin(ctx, s.request)
+	if s.call, first, err = s.client.begin(ctx, s.client.node, s.request); err == nil {
+		s.node = s.call.service.Node
+	}
 	return first, err
 }
 
@@ -32,7 +37,8 @@ func (s *standing) next(ctx context.Context) (reply *sqlwire.Reply, err error) {
 		if reply, err = s.call.next(ctx); reply != nil || ctx.Err() != nil {
 			return reply, err
 		}
-		if s.replace(nil); err != nil && !errors.Is(err, ErrNoService) {
+		s.replace(nil)
+		if s.refused = err != nil && !errors.Is(err, ErrNoService); s.refused {
 			return nil, err
 		}
 	}
@@ -42,7 +48,13 @@ func (s *standing) next(ctx context.Context) (reply *sqlwire.Reply, err error) {
 	if s.life.Err() != nil {
 		return nil, ErrClosed
 	}
-	call, reply, err := s.client.resume(ctx, s.request)
+	if s.refused {
+		if err := s.client.pause(ctx, time.Second); err != nil {
+			return nil, err
+		}
+	}
+	call, reply, err := s.client.resume(ctx, s.node, s.request)
+	s.refused = err != nil && ctx.Err() == nil
 	s.replace(call)
 	return reply, err
 }
@@ -99,7 +111,7 @@ func (s *Subscription) Next(ctx context.Context) (*Rows, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case reply.Chunk == 0, reply.Failure.Reason == sqlwire.Away:
+		case reply.Chunk == 0:
 		case reply.Failure.Message != "":
 			return nil, errorOf(&reply.Failure)
 		default:

@@ -85,6 +85,36 @@ func TestStandingQueriesAndEventsOutlastRestarts(t *testing.T) {
 	}
 }
 
+func TestATriggeredRunThatFailsIsMadeUpFor(t *testing.T) {
+	r := newRecorder(t, "")
+	results := must(r.bus.Subscribe(r.ctx, "SELECT max(celsius) + SLEEP(max(celsius) - 10) FROM t", sqlbusrt.On("t")))
+	r.record(1, 11.5)
+	r.awaitStatement("SLEEP(max", true)
+	r.Signal(service.Database, syscall.SIGKILL)
+	r.awaitResult(results, "11.5")
+}
+
+func TestALateJoinerGetsNothingOlderThanItAskedFor(t *testing.T) {
+	r := newRecorder(t, "")
+	for _, want := range []string{"1", "2"} {
+		results := must(r.bus.Subscribe(r.ctx, "SELECT count(*) FROM t", sqlbusrt.Every(time.Hour), sqlbusrt.MaxAge(0)))
+		if got := firstRow(results.Next(r.ctx)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		r.record(1, 11)
+	}
+}
+
+func TestAHardQueryNeedsNoWorker(t *testing.T) {
+	r := newRecorder(t, "")
+	results := must(r.bus.Subscribe(r.ctx, "SELECT repeat('x', 1), max(celsius) FROM t", sqlbusrt.Every(200*time.Millisecond), sqlbusrt.Hard(0)))
+	firstRow(r.bus.Query(r.ctx, "SELECT repeat('x', 60000), max(celsius) FROM t"))
+	r.Signal(service.Worker, syscall.SIGSTOP)
+	defer r.Signal(service.Worker, syscall.SIGCONT)
+	r.admin("UPDATE t SET celsius = 12")
+	r.awaitResult(results, "x 12")
+}
+
 func TestHardQueriesAreAdmittedByCostAndAMissIsAnAlarm(t *testing.T) {
 	r := newRecorder(t, "")
 	const period = 2 * time.Second

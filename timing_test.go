@@ -135,7 +135,8 @@ func TestFreshness(t *testing.T) {
 
 func TestAViewIsKeptUntilItsDataChanges(t *testing.T) {
 	r := newRecorder(t, "[[query.declared]]\nname = 'total'\nview = true\nmax_age = '1h'\nsql = 'SELECT sum(celsius * gain), uuid() FROM t, gains'\n"+
-		"[[query.declared]]\nname = 'of-probe'\ncost = '1ms'\nsql = 'SELECT celsius FROM t WHERE probe = ?'")
+		"[[query.declared]]\nname = 'of-probe'\ncost = '1ms'\nsql = 'SELECT celsius FROM t WHERE probe = ?'\n"+
+		"[[query.declared]]\nname = 'slow'\nview = true\nsql = 'SELECT SLEEP(600)'")
 	r.admin("CREATE TABLE gains SELECT 2 AS gain")
 	read := func(want string, timing ...any) string {
 		t.Helper()
@@ -155,6 +156,8 @@ func TestAViewIsKeptUntilItsDataChanges(t *testing.T) {
 	r.admin("UPDATE gains SET gain = 1")
 	read("30")
 	r.expect("10", "of-probe", 1)
+	r.fails(sqlbusrt.ErrDeadline, "slow", sqlbusrt.Firm(200*time.Millisecond))
+	r.awaitStatement("SLEEP(600)", false)
 	r.Refuses([]string{"sqlbus", "query", "totl"}, "total, of-probe")
 }
 

@@ -115,6 +115,7 @@ func (l *loader) step(ctx context.Context) error {
 		}
 		if position != l.position { // by a commit that we have not seen succeed
 			l.latest.Forget(l.topic)
+			l.stored.RowsAt, l.stored.TablesAt = rt.Now(), rt.Now()
 		}
 		l.position, l.tables = position, map[uint64]*store.Table{}
 	}

@@ -152,7 +152,8 @@ type connection struct {
 }
 
 func newConnection(conn *net.UnixConn) *connection {
-	return &connection{UnixConn: conn, in: gob.NewDecoder(conn), out: gob.NewEncoder(conn)}
+	quiet := link.Quiet(conn)
+	return &connection{UnixConn: conn, in: gob.NewDecoder(quiet), out: gob.NewEncoder(quiet)}
 }
 
 func (c *connection) call(ctx context.Context, q *question) (*reply, error) {

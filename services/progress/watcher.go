@@ -21,7 +21,7 @@ type Watcher struct {
 	onRows func(topic string)
 
 	mu              sync.Mutex
-	conn            *net.UnixConn // nil until the journal has been heard
+	conn            net.Conn // nil until the journal has been heard
 	topics          map[string]Topic
 	tables          uint64
 	asked, answered uint64
@@ -36,28 +36,32 @@ func NewWatcher(onRows func(topic string)) *Watcher {
 // Follow listens until ctx ends, across restarts of the journal.
 func (w *Watcher) Follow(ctx context.Context, dir state.Dir) {
 	for ctx.Err() == nil {
-		conn, err := link.Dial(ctx, dir, "unix", Socket)
+		plain, err := link.Dial(ctx, dir, "unix", Socket)
 		if err != nil {
 			return
 		}
+		conn := link.Quiet(plain)
 		release := context.AfterFunc(ctx, func() { _ = conn.Close() })
 		var n news
 		for in := json.NewDecoder(conn); in.Decode(&n) == nil; clear(n.Topics) {
 			for _, topic := range w.take(conn, &n) {
 				w.onRows(topic)
 			}
+			// Only now, so that whoever has caught up finds what onRows did.
+			w.wake(n.Asked)
 		}
 		release()
 		_ = conn.Close()
 		w.take(nil, new(news))
+		w.wake(0)
 	}
 }
 
-func (w *Watcher) take(conn *net.UnixConn, n *news) (stored []string) {
+func (w *Watcher) take(conn net.Conn, n *news) (stored []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.conn != conn {
-		w.conn, w.asked, w.tables = conn, 0, w.tables+1
+		w.conn, w.asked, w.answered, w.tables = conn, 0, 0, w.tables+1
 	}
 	for name, now := range n.Topics {
 		before := w.topics[name]
@@ -72,11 +76,16 @@ func (w *Watcher) take(conn *net.UnixConn, n *news) (stored []string) {
 		}
 		w.topics[name] = now
 	}
-	if w.answered = n.Asked; w.heard != nil {
+	return stored
+}
+
+func (w *Watcher) wake(answered uint64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.answered = answered; w.heard != nil {
 		close(w.heard)
 		w.heard = nil
 	}
-	return stored
 }
 
 // await returns once done, which runs under the lock, is true.
@@ -101,18 +110,19 @@ func (w *Watcher) await(ctx context.Context, done func() bool) error {
 
 // CatchUp returns once all that the journal knew at the call has been heard, or with ErrAway.
 func (w *Watcher) CatchUp(ctx context.Context) error {
-	w.mu.Lock()
-	w.asked++
-	conn, question := w.conn, w.asked
-	w.mu.Unlock()
-	if conn == nil {
-		return ErrAway
-	}
-	_, _ = conn.Write([]byte{0}) // the reading side sees the connection end
+	var conn net.Conn
+	var question uint64
 	var lost error
 	err := w.await(ctx, func() bool {
-		if w.conn != conn {
+		if question == 0 {
+			conn, question = w.conn, w.asked+1
+		}
+		if conn == nil || w.conn != conn {
 			lost = ErrAway
+		} else if w.asked < question && w.answered == w.asked {
+			// With only one question under way, writing never waits.
+			w.asked++
+			_, _ = conn.Write([]byte{0}) // the reading side sees the connection end
 		}
 		return lost != nil || w.answered >= question
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/services/latest"
@@ -11,6 +12,7 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/query/schedule"
 	"github.com/sqlbusrt/sqlbusrt/services/query/worker"
 	"github.com/sqlbusrt/sqlbusrt/services/state"
+	"github.com/sqlbusrt/sqlbusrt/services/store/guard"
 )
 
 // engine is what all sessions share.
@@ -29,7 +31,10 @@ type engine struct {
 	// The lock is never held across a wait, nor while the bus's is taken.
 	mu           sync.Mutex
 	plans        plans
+	lookups      map[guard.Table]*lookup
+	changes      uint64 // that the administrator has told of
 	costs        schedule.Costs
+	sendingUntil time.Duration // see pace
 	runs         map[*run]struct{}
 	publications map[string]*publication
 }
@@ -38,7 +43,8 @@ func newEngine(ctx context.Context, c *configs.Config) *engine {
 	dir, q := state.Dir(c.Dir), &c.Query
 	e := &engine{
 		ctx: ctx, config: c, worker: worker.NewClient(dir), latest: latest.NewClient(dir), streams: make(permits, mostStreams),
-		views: map[string]*view{}, runs: map[*run]struct{}{}, publications: map[string]*publication{},
+		lookups: map[guard.Table]*lookup{},
+		views:   map[string]*view{}, runs: map[*run]struct{}{}, publications: map[string]*publication{},
 	}
 	options := schedule.Options{
 		Connections: q.Connections, CPUs: runtime.NumCPU(),
@@ -75,7 +81,7 @@ func (e *engine) onRows(topic string) {
 // onChange hears that the administrator may have changed any table.
 func (e *engine) onChange() {
 	e.mu.Lock()
-	clear(e.plans.sources)
+	e.changes++
 	e.mu.Unlock()
 	for _, v := range e.views {
 		v.outdate()

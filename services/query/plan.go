@@ -11,24 +11,19 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
-	"github.com/sqlbusrt/sqlbusrt/services/progress"
 	"github.com/sqlbusrt/sqlbusrt/services/query/schedule"
-	"github.com/sqlbusrt/sqlbusrt/services/store"
 	"github.com/sqlbusrt/sqlbusrt/services/store/guard"
 )
 
 const (
 	mostPlanBytes = 8 << 20
 	planOverhead  = 512
-	mostSources   = 16384
 )
 
-// plans remembers what the worker has said of statements and tables, so that a known query never waits for it.
+// plans remembers what the worker has said of statements, so that a known query never waits for it.
 type plans struct {
-	byText  map[string]*plan
-	bytes   int
-	sources map[guard.Table]store.Source
-	tables  uint64 // progress.Watcher.Tables when the sources were found
+	byText map[string]*plan
+	bytes  int
 }
 
 // plan is a statement that may run.
@@ -97,37 +92,4 @@ func appendParameters(key []byte, parameters []sqlwire.Parameter) []byte {
 func (p *plan) query(parameters []sqlwire.Parameter) schedule.Query {
 	var room [128]byte
 	return schedule.Query{Shape: p.Shape, Exact: xxhash.Sum64(appendParameters(binary.LittleEndian.AppendUint64(room[:0], p.hash), parameters))}
-}
-
-// reach is what a statement reads.
-type reach struct {
-	progress.Scope
-	newest []int64 // of each topic, when its table was located
-	views  bool    // some of its tables are SQL views, which may stand for any others
-}
-
-func (e *engine) reach(ctx context.Context, p *plan) (r reach, err error) {
-	tables := e.progress.Tables()
-	for _, table := range p.Tables {
-		e.mu.Lock()
-		if tables > e.plans.tables || e.plans.sources == nil || len(e.plans.sources) > mostSources {
-			e.plans.sources, e.plans.tables = map[guard.Table]store.Source{}, tables
-		}
-		source, known := e.plans.sources[table]
-		e.mu.Unlock()
-		if !known {
-			if source, err = e.worker.Locate(ctx, table); err != nil {
-				return r, err
-			}
-			e.mu.Lock()
-			if e.plans.tables == tables {
-				e.plans.sources[table] = source
-			}
-			e.mu.Unlock()
-		}
-		if r.views, r.All = r.views || source.View, r.All || source.Topic == ""; source.Topic != "" {
-			r.Topics, r.newest = append(r.Topics, source.Topic), append(r.newest, source.Newest)
-		}
-	}
-	return r, nil
 }

@@ -18,7 +18,11 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/query/schedule"
 )
 
-const mostPublications = 1024
+const (
+	mostPublications = 1024
+	// A triggered query that has failed for a reason that may pass is run again, since no further commit may come.
+	firstRetry, lastRetry = 200 * time.Millisecond, 5 * time.Second
+)
 
 // publication is a standing query, run once for all the clients that have asked for it.
 type publication struct {
@@ -104,11 +108,15 @@ func (p *publication) run(ctx context.Context) {
 	if close(p.admitted); err != nil {
 		return
 	}
+	var pause time.Duration
 	for release, number := rt.Now(), int64(1); ctx.Err() == nil; number++ {
-		p.publish(ctx, release, number)
-		release += p.timing.Every
-		if p.timing.On != "" {
-			release = p.awaitRows(ctx, clock, release)
+		if p.publish(ctx, release, number); ctx.Err() == nil && p.current.Load().mayPass() {
+			pause = min(max(2*pause, firstRetry), lastRetry)
+		} else {
+			pause = 0
+		}
+		if release += p.timing.Every; p.timing.On != "" {
+			release = p.awaitRows(ctx, clock, release, pause)
 			continue
 		}
 		// Periods that are over are skipped, and show as a hole in the numbers.
@@ -121,7 +129,14 @@ func (p *publication) run(ctx context.Context) {
 }
 
 // awaitRows returns the next release. One result answers for all the commits before it.
-func (p *publication) awaitRows(ctx context.Context, clock *rt.Alarm, earliest time.Duration) time.Duration {
+func (p *publication) awaitRows(ctx context.Context, clock *rt.Alarm, earliest, retryIn time.Duration) time.Duration {
+	if retryIn > 0 {
+		defer time.AfterFunc(retryIn, func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.trigger()
+		}).Stop()
+	}
 	select {
 	case <-p.rowsCame:
 		clock.SleepUntil(earliest)
@@ -142,14 +157,18 @@ func (p *publication) newRun(release time.Duration, pool *pool) *run {
 	return &run{engine: p.engine, plan: p.plan, parameters: p.parameters, timing: &p.timing, release: release, pool: pool}
 }
 
+func (p *publication) runOrdinary(ctx context.Context, release time.Duration) *result {
+	ctx, cancel := withDeadline(ctx, &p.timing, release)
+	defer cancel()
+	return p.newRun(release, p.shared).collect(ctx, largestResult)
+}
+
 func (p *publication) publish(ctx context.Context, release time.Duration, number int64) {
 	var r *result
 	if p.timing.Class == sqlwire.Hard {
 		r = p.runHard(ctx, release)
 	} else {
-		running, cancel := withDeadline(ctx, &p.timing, release)
-		r = p.newRun(release, p.shared).collect(running, largestResult)
-		cancel()
+		r = p.runOrdinary(ctx, release)
 	}
 	if ctx.Err() != nil {
 		return
@@ -167,45 +186,4 @@ func (p *publication) publish(ctx context.Context, release time.Duration, number
 	if p.timing.Deadline > 0 && (r.Late > 0 || r.Failure.Message != "") {
 		p.miss(number, 1, r.Late, cmp.Or(r.Failure.Message, "its result was late"))
 	}
-}
-
-// serve sends a client each result, or if it is slow the latest one, until ctx ends.
-func (p *publication) serve(ctx context.Context, asked *plan, send func(*sqlwire.Reply) error) error {
-	select {
-	case <-p.admitted:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	if p.refusal != nil {
-		return p.refusal
-	}
-	err := send(&sqlwire.Reply{Publication: p.id})
-	for err == nil {
-		current := p.current.Load()
-		if current.result != nil {
-			reply := current.reply()
-			reply.Columns = respell(reply.Columns, p.plan.Headings, asked.Headings)
-			err = send(reply)
-		}
-		select {
-		case <-current.superseded:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	return err
-}
-
-// respell gives columns the names that they would have had from another spelling of the query.
-func respell(columns []sqlwire.Column, from, to []string) []sqlwire.Column {
-	if len(from) != len(to) || slices.Equal(from, to) {
-		return columns
-	}
-	columns, next := slices.Clone(columns), 0
-	for i := range from {
-		if at := slices.IndexFunc(columns[next:], func(c sqlwire.Column) bool { return c.Name == from[i] }); at >= 0 {
-			columns[next+at].Name, next = to[i], next+at+1
-		}
-	}
-	return columns
 }

@@ -22,8 +22,8 @@ type result struct {
 func (r *run) collect(ctx context.Context, limit int) *result {
 	kept := new(result)
 	r.emit = func(chunk *sqlwire.Reply) error {
-		if kept.Columns == nil {
-			kept.Columns = slices.Clone(chunk.Columns)
+		if len(chunk.Columns) > 0 {
+			kept.Columns, kept.Rows = slices.Clone(chunk.Columns), nil
 		}
 		if kept.Rows = append(kept.Rows, chunk.Rows...); len(kept.Rows) > limit {
 			return fmt.Errorf("the result is over this kind of query's limit of %d KiB: select less, or ask once", limit>>10)
@@ -38,6 +38,13 @@ func (r *run) collect(ctx context.Context, limit int) *result {
 }
 
 func failed(err error) *result { return &result{Reply: sqlwire.Reply{Failure: worker.FailureOf(err)}} }
+
+// mayPass reports whether it is a failure that is neither the statement's own nor its deadline's.
+func (r *result) mayPass() bool {
+	const codeTooManyConnections, codeShutdown, codeInterrupted, codeKilled = 1040, 1053, 1317, 1927
+	return r.Failure.Message != "" && r.Failure.Reason != sqlwire.Missed &&
+		slices.Contains([]uint16{0, codeTooManyConnections, codeShutdown, codeInterrupted, codeKilled}, r.Failure.Code)
+}
 
 // reply is the result as it stands now.
 func (r *result) reply() *sqlwire.Reply {

@@ -19,7 +19,7 @@ const mostStreams, streamsPerClient = 64, 8
 var (
 	errMissed = &sqlwire.Failure{Reason: sqlwire.Missed, Message: "the deadline has passed, and the statement was stopped"}
 	errBound  = &sqlwire.Failure{Reason: sqlwire.Missed, Message: "the statement was stopped, since it took longer than its stated cost"}
-	errBulky  = errors.New("the answer is larger than one chunk")
+	errBulky  = fmt.Errorf("the result is over a hard query's limit of %d KiB", worker.ChunkBytes>>10)
 )
 
 // run is one execution of a statement:
@@ -34,7 +34,8 @@ type run struct {
 	timing     *sqlwire.Timing
 	release    time.Duration // when it was asked for, or due
 	pool       *pool
-	// client holds the permits of the client that sets the pace. Without it, emit never waits.
+	// client holds the permits of the client that sets the pace. Without it the answer is being collected,
+	// which never waits and can begin again.
 	client permits
 	emit   worker.Emit
 
@@ -47,6 +48,8 @@ type run struct {
 	emitted   bool
 	permitted bool
 }
+
+func (r *run) onLane() bool { return r.pool != r.shared }
 
 func (r *run) deadline() time.Duration {
 	if r.timing.Deadline == 0 {
@@ -64,7 +67,7 @@ func withDeadline(ctx context.Context, timing *sqlwire.Timing, release time.Dura
 }
 
 func (r *run) execute(ctx context.Context) (err error) {
-	if r.reach, err = r.engine.reach(ctx, r.plan); err != nil {
+	if r.reach, err = r.engine.reach(ctx, r.plan, r.onLane()); err != nil {
 		return err
 	}
 	if err := r.awaitFresh(ctx, r.reach.Scope, r.timing, r.release); err != nil {
@@ -72,7 +75,11 @@ func (r *run) execute(ctx context.Context) (err error) {
 	}
 	r.query = r.plan.query(r.parameters)
 	defer r.returnPermits()
-	for err = errBulky; errors.Is(err, errBulky) && !r.emitted; {
+	err = r.schedule(ctx)
+	for errors.Is(err, errBulky) && !r.onLane() {
+		err = r.schedule(ctx)
+	}
+	if errors.Is(err, worker.ErrAway) && !r.emitted {
 		err = r.schedule(ctx)
 	}
 	return err
@@ -101,7 +108,7 @@ func (r *run) schedule(ctx context.Context) (err error) {
 				cost.Least.Round(10*time.Microsecond), r.timing.Deadline)}
 		}
 		if err == nil {
-			err = r.attempt(r.ticket.ctx, size == schedule.Small)
+			err = r.attempt(r.ticket.ctx, size == schedule.Small || r.onLane())
 		}
 		if r.emitted || !errors.Is(err, errPreempted) && !errors.Is(err, errInTheWay) {
 			return err
@@ -161,12 +168,18 @@ func (r *run) onChunk(chunk *sqlwire.Reply) error {
 	if r.emitted {
 		return r.emit(chunk)
 	}
-	if r.took = max(rt.Now()-r.began, 1); chunk.Last {
+	if !chunk.Last {
+		if r.noteSize(schedule.Bulky); r.client == nil {
+			return r.emit(chunk)
+		}
+	}
+	switch r.took = max(rt.Now()-r.began, 1); {
+	case chunk.Last:
 		r.noteSize(schedule.Small)
 		r.ticket.leave()
-	} else if r.noteSize(schedule.Bulky); r.client != nil && !r.tryPermits() {
+	case !r.tryPermits():
 		return errBulky
-	} else if !r.ticket.stream() {
+	case !r.ticket.stream():
 		return errPreempted
 	}
 	r.emitted, chunk.Freshness = true, r.basis.freshness()

@@ -49,9 +49,6 @@ func (e *engine) runningSince(t time.Duration) bool {
 
 // stopReaders spares those that began after the statement, and so wait behind it.
 func (e *engine) stopReaders(statement string, since time.Duration) {
-	if strings.HasPrefix(strings.ToUpper(strings.TrimSpace(statement)), "SELECT") {
-		return
-	}
 	words := strings.FieldsFunc(statement, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("`.,();", r) })
 	named := func(t guard.Table) bool {
 		return slices.Contains(words, t.Name) || strings.Contains(statement, "`"+t.Name+"`")

@@ -36,6 +36,7 @@ type view struct {
 	mu                sync.Mutex
 	plan              *plan           // nil until it has been asked for
 	scope             *progress.Scope // nil until it has run
+	deadline          time.Duration   // its last reader's
 	version           int64           // counts the updates
 	last, running     *refresh
 	accesses, updates float64 // decayed up to decayed
@@ -49,6 +50,8 @@ type refresh struct {
 	began   time.Duration
 	done    chan struct{}
 	result  *result
+	wanted  int // by so many readers, and by the view itself if it is hot
+	stop    context.CancelFunc
 }
 
 func (v *view) decay() {
@@ -76,7 +79,7 @@ func (v *view) outdate() {
 
 func (v *view) refreshIfHot() {
 	if v.running == nil && v.last != nil && v.last.version < v.version && v.hot() {
-		v.start(sqlwire.Timing{})
+		v.start(v.deadline).wanted++
 	}
 }
 
@@ -89,25 +92,30 @@ func (v *view) hot() bool {
 	return v.accesses > forgotten && v.accesses >= v.updates*math.Pow(thresholdRange, 2*load-1)
 }
 
-func (v *view) start(timing sqlwire.Timing) {
-	f := &refresh{version: v.version, began: rt.Now(), done: make(chan struct{})}
-	r := &run{engine: v.engine, plan: v.plan, timing: &timing, release: f.began, pool: v.shared}
+func (v *view) start(deadline time.Duration) *refresh {
+	ctx, stop := context.WithCancel(v.ctx)
+	f := &refresh{version: v.version, began: rt.Now(), done: make(chan struct{}), stop: stop}
+	r := &run{engine: v.engine, plan: v.plan, timing: &sqlwire.Timing{Deadline: deadline}, release: f.began, pool: v.shared}
 	v.running, v.tally.Refreshes = f, v.tally.Refreshes+1
 	go func() {
-		f.result = r.collect(v.ctx, largestResult)
+		defer stop()
+		result := r.collect(ctx, largestResult)
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		if v.running, v.last = nil, nil; f.result.Failure.Message == "" {
-			v.last, v.scope = f, &r.reach.Scope
+		if f.result = result; v.running == f {
+			if v.running, v.last = nil, nil; result.Failure.Message == "" {
+				v.last, v.scope = f, &r.reach.Scope
+			}
+			v.refreshIfHot()
 		}
 		close(f.done)
-		v.refreshIfHot()
 	}()
+	return f
 }
 
 // read returns a result with every commit that came before the request, or else one within its greatest age.
 func (v *view) read(ctx context.Context, p *plan, timing *sqlwire.Timing, release time.Duration) (*result, error) {
-	reach, err := v.reach(ctx, p)
+	reach, err := v.reach(ctx, p, false)
 	if err == nil {
 		err = v.awaitFresh(ctx, reach.Scope, timing, release)
 	}
@@ -128,30 +136,42 @@ func (v *view) read(ctx context.Context, p *plan, timing *sqlwire.Timing, releas
 	v.plan, v.accesses, v.tally.Accesses = p, v.accesses+1, v.tally.Accesses+1
 	version, asked := v.version, rt.Now()
 	serves := func(f *refresh) bool {
-		if f == nil || f.began < oldest || f.began >= asked {
-			return f != nil && f.began >= asked
-		}
-		if timing.Fresh {
+		switch {
+		case f == nil || f.began < oldest:
+			return false
+		case f.began >= asked:
+			return true
+		case timing.Fresh:
 			return f.result.basis.complete >= release-timing.MaxAge
 		}
 		return f.version >= version
 	}
-	for f := v.last; ; {
-		if serves(f) {
-			return f.result, nil
+	f := v.last
+	for v.deadline = timing.Deadline; err == nil && !serves(f); {
+		if f = v.running; f == nil {
+			f = v.start(max(0, min(timing.Deadline, release+timing.Deadline-rt.Now())))
 		}
-		if v.running == nil {
-			v.start(sqlwire.Timing{Deadline: max(0, min(timing.Deadline, release+timing.Deadline-rt.Now()))})
-		}
-		f = v.running
-		v.mu.Unlock()
-		select {
-		case <-f.done:
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
-		if v.mu.Lock(); err != nil {
-			return nil, err
-		}
+		err = v.await(ctx, f)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return f.result, nil
+}
+
+// await gives the lock up meanwhile. It stops a refresh that nobody wants any more.
+func (v *view) await(ctx context.Context, f *refresh) (err error) {
+	f.wanted++
+	v.mu.Unlock()
+	select {
+	case <-f.done:
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	v.mu.Lock()
+	if f.wanted--; f.wanted == 0 && v.running == f {
+		f.stop()
+		v.running = nil
+	}
+	return err
 }

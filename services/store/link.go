@@ -26,7 +26,6 @@ type driverConn interface {
 	driver.ConnPrepareContext
 	driver.QueryerContext
 	driver.ExecerContext
-	driver.SessionResetter
 }
 
 // dialer opens links for one account and stops their statements.
@@ -79,14 +78,6 @@ func (l *link) number(ctx context.Context, query string) (int64, error) {
 	err = errors.Join(rows.Next(row[:]), rows.Close())
 	n, _ := row[0].(int64)
 	return n, err
-}
-
-// alive reports, without a round trip, whether the server still has the connection.
-func (l *link) alive(ctx context.Context) bool {
-	if l.conn != nil && l.conn.ResetSession(ctx) != nil {
-		l.close()
-	}
-	return l.conn != nil
 }
 
 // run streams a statement's results to sink. If ctx ends or the sink fails, it stops the statement in the

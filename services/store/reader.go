@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"sync"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
 
+	servicelink "github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/store/guard"
 )
 
@@ -70,7 +72,7 @@ func OpenReader(ctx context.Context, t Target) (*Reader, error) {
 	return openReader(ctx, account)
 }
 
-// NewReader returns a reader with another one's account. It connects when it is first used.
+// NewReader returns a reader for a real-time process, with another one's account. It connects when it is first used.
 func NewReader(t Target, a Account) (*Reader, error) {
 	if t.QueryDSN != "" {
 		t.DSN = t.QueryDSN
@@ -80,6 +82,17 @@ func NewReader(t Target, a Account) (*Reader, error) {
 		return nil, err
 	}
 	config.User, config.Passwd = a.User, a.Password
+	dial := config.DialFunc
+	if dial == nil {
+		dial = new(net.Dialer).DialContext
+	}
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return servicelink.Quiet(conn), nil
+	}
 	return newReader(config)
 }
 
@@ -108,7 +121,7 @@ func (r *Reader) Check(ctx context.Context, sql string) (*guard.Description, err
 	if !errors.Is(refusal, guard.ErrSyntax) {
 		return description, refusal
 	}
-	l, err := r.take(ctx)
+	l, err := r.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -127,10 +140,20 @@ func (r *Reader) Run(ctx context.Context, s Statement, sink Sink) error {
 	if err != nil {
 		return err
 	}
-	l, err := r.take(ctx)
-	if err != nil {
-		return err
+	// A connection that was idle may have been closed by the server since.
+	for l := r.takeIdle(); l != nil; l = r.takeIdle() {
+		if begun, err := r.runOn(ctx, l, s, values, sink); begun || !errors.Is(err, driver.ErrBadConn) && !errors.Is(err, mysql.ErrInvalidConn) {
+			return err
+		}
 	}
+	l, err := r.dial(ctx)
+	if err == nil {
+		_, err = r.runOn(ctx, l, s, values, sink)
+	}
+	return err
+}
+
+func (r *Reader) runOn(ctx context.Context, l *link, s Statement, values []driver.NamedValue, sink Sink) (begun bool, err error) {
 	defer r.giveBack(l)
 	if s.Memory != 0 && s.Memory != l.memory {
 		const block = 1024 // the server refuses a size that it would have to round
@@ -139,12 +162,11 @@ func (r *Reader) Run(ctx context.Context, s Statement, sink Sink) error {
 			s.Memory*3/4&^(block-1), s.Memory/8&^(block-1))
 		if _, err := l.conn.ExecContext(ctx, limits, nil); err != nil {
 			l.close()
-			return translate(err)
+			return false, translate(err)
 		}
 		l.memory = s.Memory
 	}
-	_, err = l.run(ctx, s.SQL, values, sink)
-	return err
+	return l.run(ctx, s.SQL, values, sink)
 }
 
 // Select is Check and Run.
@@ -168,10 +190,7 @@ func bind(args []any) ([]driver.NamedValue, error) {
 	return values, nil
 }
 
-func (r *Reader) take(ctx context.Context) (*link, error) {
-	if l := r.takeIdle(ctx); l != nil {
-		return l, nil
-	}
+func (r *Reader) dial(ctx context.Context) (*link, error) {
 	l, err := r.dialer.dial(ctx)
 	if err != nil {
 		return nil, err
@@ -189,17 +208,13 @@ func (r *Reader) take(ctx context.Context) (*link, error) {
 	return l, nil
 }
 
-func (r *Reader) takeIdle(ctx context.Context) *link {
+func (r *Reader) takeIdle() (l *link) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for len(r.idle) > 0 {
-		l := r.idle[len(r.idle)-1]
-		r.idle = r.idle[:len(r.idle)-1]
-		if l.alive(ctx) {
-			return l
-		}
+	if last := len(r.idle) - 1; last >= 0 {
+		l, r.idle = r.idle[last], r.idle[:last]
 	}
-	return nil
+	return l
 }
 
 func (r *Reader) giveBack(l *link) {

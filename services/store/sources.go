@@ -43,7 +43,8 @@ func (r *Reader) Locate(ctx context.Context, table guard.Table) (s Source, err e
 	if len(newest) > 0 {
 		s.Newest, _ = strconv.ParseInt(newest[0], 10, 64) // 0 is unknown
 	}
-	if _, refused := err.(*Error); refused { //nolint:errorlint // Select returns it unwrapped
+	const codeNoColumn, codeTableDenied, codeColumnDenied = 1054, 1142, 1143
+	if hasCode(err, codeTableMissing, codeNoColumn, codeTableDenied, codeColumnDenied) {
 		return s, nil
 	}
 	return s, err
@@ -55,9 +56,10 @@ type Waiter struct {
 	Statement  string
 }
 
-// Waiters lists those that the owner of the tables can see.
-func (s *Store) Waiters(ctx context.Context) ([]Waiter, error) {
+// Waiters lists those that the owner of the tables can see, except one other account's.
+func (s *Store) Waiters(ctx context.Context, except Account) ([]Waiter, error) {
 	return collect(ctx, s.db, func(w *Waiter) []any { return []any{&w.Connection, &w.Statement} },
 		`SELECT id, left(info, 2000) FROM information_schema.processlist
-		WHERE state IN ('Waiting for table metadata lock', 'Waiting for table flush') AND info IS NOT NULL`)
+		WHERE state IN ('Waiting for table metadata lock', 'Waiting for table flush') AND info IS NOT NULL
+		AND (user <> ? OR user = ? AND info NOT LIKE 'SELECT%')`, except.User, s.config.User)
 }

@@ -74,7 +74,7 @@ func (k *Keeper) alter(ctx context.Context, statement string, begun func()) erro
 		}
 		begun()
 		var waiters []Waiter
-		waiters, err = k.own.Waiters(ctx)
+		waiters, err = k.own.Waiters(ctx, Account{})
 		if seen++; len(waiters) < 2 || !slices.ContainsFunc(waiters, func(w Waiter) bool { return w.Connection == id }) {
 			seen = 0
 		}

@@ -36,6 +36,9 @@ func (a *answers) print(rows *sqlbusrt.Rows) error {
 	for _, column := range rows.Columns() {
 		columns = append(columns, databaseColumn(column.Name, column.Type))
 	}
+	if len(columns) == 0 { // a topic that has no table yet has no latest sample
+		return nil
+	}
 	if a.withInfo {
 		columns = append(columns, infoColumns...)
 	}

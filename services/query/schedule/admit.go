@@ -10,37 +10,29 @@ func (j *Job) remaining(now time.Duration) time.Duration {
 	return j.started + j.Cost.Typical - now
 }
 
-// shed refuses a firm job if the queue, as it stands, would make one late. Of those ahead of the late one it takes the
-// costliest, which keeps the most on time.
-func (s *Scheduler) shed(now time.Duration) {
-	// Brief and lengthy jobs wait for different places.
-	type line struct {
-		work      time.Duration
-		places    int
-		costliest *Job
+// shed refuses a firm job if the queue that another has joined would make one late. Of those ahead of the late one it
+// takes the costliest, which keeps the most on time.
+func (s *Scheduler) shed(now time.Duration, joined *Job) {
+	brief, places := joined.Cost.Brief(), s.load.limit
+	if brief {
+		places = s.Connections
 	}
-	brief, lengthy := line{places: s.Connections}, line{places: s.load.limit}
-	lineOf := func(j *Job) *line {
-		if j.Cost.Brief() {
-			return &brief
-		}
-		return &lengthy
-	}
+	var work time.Duration
 	for _, j := range s.running {
-		if j.state == running && (!s.Preemption || j.Firm || j.restarts >= mostRestarts) {
-			lineOf(j).work += j.remaining(now)
+		if j.Cost.Brief() == brief && j.state == running && (!s.Preemption || j.Firm || j.restarts >= mostRestarts) {
+			work += j.remaining(now)
 		}
 	}
-	for _, j := range s.queue {
-		l := lineOf(j)
-		if j.Firm && (l.costliest == nil || j.Cost.Typical >= l.costliest.Cost.Typical) {
-			l.costliest = j
+	var costliest *Job
+	for _, j := range *s.queueOf(joined) {
+		if j.Firm && (costliest == nil || j.Cost.Typical >= costliest.Cost.Typical) {
+			costliest = j
 		}
-		if j.Firm && now+l.work/time.Duration(l.places)+j.Cost.Typical > j.Deadline {
-			s.refuse(l.costliest)
+		if j.Firm && now+work/time.Duration(places)+j.Cost.Typical > j.Deadline {
+			s.refuse(costliest)
 			return
 		}
-		l.work += j.Cost.Typical
+		work += j.Cost.Typical
 	}
 }
 
@@ -49,9 +41,20 @@ func (j *Job) latestStart() time.Duration {
 	return j.Deadline - max(2*j.Cost.Typical, (j.Deadline-j.arrived)/2)
 }
 
-// makeWay stops the least urgent running job, if the blocked one would otherwise start too late.
-func (s *Scheduler) makeWay(now time.Duration, blocked *Job) {
-	var victim *Job
+// makeWay stops the least urgent running job, if the most urgent queued one would otherwise start too late.
+func (s *Scheduler) makeWay(now time.Duration) {
+	var blocked, victim *Job
+	for _, queue := range [][]*Job{s.brief, s.lengthy} {
+		// Behind more overdue jobs than there are places, it would gain nothing.
+		for _, j := range queue[:min(len(queue), s.Connections)] {
+			if j.urgent(now) && (blocked == nil || j.Deadline < blocked.Deadline) {
+				blocked = j
+			}
+		}
+	}
+	if blocked == nil {
+		return
+	}
 	for _, j := range s.running {
 		switch affords := !j.urgent(now) || now+blocked.Cost.Typical+2*j.Cost.Typical < j.Deadline; {
 		case j.Cost.Brief() && len(s.running) < s.Connections: // its place is of no use to the blocked job

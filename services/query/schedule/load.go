@@ -58,7 +58,7 @@ func (s *Scheduler) count(now time.Duration, j *Job) {
 // observe accounts for the time since it was last called, in which nothing changed.
 func (s *Scheduler) observe(now time.Duration) {
 	l := &s.load
-	l.busy, l.observed, l.peak = l.busy+(now-l.observed)*time.Duration(min(len(s.running), s.CPUs)), now, max(l.peak, s.lengthy())
+	l.busy, l.observed, l.peak = l.busy+(now-l.observed)*time.Duration(min(len(s.running), s.CPUs)), now, max(l.peak, s.crowd())
 	length := now - l.began
 	if length < window {
 		return

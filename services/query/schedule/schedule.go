@@ -18,7 +18,7 @@ const (
 	patience = 2 * time.Second
 
 	mostRestarts = 2
-	mostQueued   = 10000
+	mostQueued   = 4096
 )
 
 // Verdict is what a job is told.
@@ -77,10 +77,11 @@ type Scheduler struct {
 	Options
 	Counts Counts
 
-	queue   []*Job // by due
-	running []*Job
-	spare   int64 // memory beyond each connection's minimum
-	load    load
+	// Brief and lengthy jobs wait for different places, each in the order in which they are due.
+	brief, lengthy []*Job
+	running        []*Job
+	spare          int64 // memory beyond each connection's minimum
+	load           load
 }
 
 // Counts are totals since the start.
@@ -101,13 +102,13 @@ func (s *Scheduler) Submit(now time.Duration, j *Job) {
 	} else if j.Upkeep {
 		j.due += patience
 	}
-	if len(s.queue) >= mostQueued || s.Admission && j.Firm && !j.urgent(now) {
+	if s.Waiting() >= mostQueued || s.Admission && j.Firm && !j.urgent(now) {
 		s.refuse(j)
 		return
 	}
 	s.enqueue(j)
 	if s.dispatch(now); j.state == queued && s.Admission {
-		s.shed(now)
+		s.shed(now, j)
 	}
 }
 
@@ -159,20 +160,21 @@ func (s *Scheduler) NextReview(now time.Duration, j *Job) time.Duration {
 	return now + patience/2
 }
 
-// Waiting is the length of the queue.
-func (s *Scheduler) Waiting() int { return len(s.queue) }
+// Waiting is the length of the queues.
+func (s *Scheduler) Waiting() int { return len(s.brief) + len(s.lengthy) }
 
 // Running counts the jobs that hold a place.
 func (s *Scheduler) Running() int { return len(s.running) }
 
 func (s *Scheduler) enqueue(j *Job) {
-	at, _ := slices.BinarySearchFunc(s.queue, j.due+1, func(other *Job, due time.Duration) int { return cmp.Compare(other.due, due) })
-	s.queue, j.state = slices.Insert(s.queue, at, j), queued
+	queue := s.queueOf(j)
+	at, _ := slices.BinarySearchFunc(*queue, j.due+1, func(other *Job, due time.Duration) int { return cmp.Compare(other.due, due) })
+	*queue, j.state = slices.Insert(*queue, at, j), queued
 }
 
 func (s *Scheduler) release(j *Job) {
 	if j.state == queued {
-		s.queue = remove(s.queue, j)
+		*s.queueOf(j) = remove(*s.queueOf(j), j)
 	} else {
 		s.running, s.spare = remove(s.running, j), s.spare+j.Memory-s.MinMemory
 	}
@@ -197,9 +199,26 @@ func (s *Scheduler) refuse(j *Job) {
 
 // dispatch starts what can start, the most urgent first.
 func (s *Scheduler) dispatch(now time.Duration) {
-	var blocked *Job
-	for i := 0; i < len(s.queue); {
-		switch j := s.queue[i]; {
+	for {
+		brief, lengthy := s.head(now, &s.brief), s.head(now, &s.lengthy)
+		switch free := len(s.running) < s.Connections; {
+		case free && lengthy != nil && s.crowd() < s.load.limit && (brief == nil || lengthy.due < brief.due):
+			s.start(now, lengthy)
+		case free && brief != nil:
+			s.start(now, brief)
+		default:
+			if s.load.bound = s.load.bound || lengthy != nil; s.Preemption {
+				s.makeWay(now)
+			}
+			return
+		}
+	}
+}
+
+// head returns a queue's first job, after clearing away those that it is too late for.
+func (s *Scheduler) head(now time.Duration, queue *[]*Job) *Job {
+	for len(*queue) > 0 {
+		switch j := (*queue)[0]; {
 		case s.Admission && j.Firm && now > j.arrived && now+j.Cost.Typical > j.Deadline:
 			s.refuse(j)
 		case j.due == j.Deadline && !j.Firm && !j.urgent(now):
@@ -207,23 +226,22 @@ func (s *Scheduler) dispatch(now time.Duration) {
 			s.release(j)
 			j.due = max(now, j.Deadline) + patience
 			s.enqueue(j)
-		case s.hasRoom(j):
-			s.start(now, j)
 		default:
-			if i++; blocked == nil && j.urgent(now) {
-				blocked = j
-			}
-			if s.load.bound = s.load.bound || !j.Upkeep; len(s.running) == s.Connections && blocked != nil {
-				i = len(s.queue)
-			}
+			return j
 		}
 	}
-	if blocked != nil && s.Preemption {
-		s.makeWay(now, blocked)
-	}
+	return nil
 }
 
-func (s *Scheduler) lengthy() (count int) {
+func (s *Scheduler) queueOf(j *Job) *[]*Job {
+	if j.Cost.Brief() {
+		return &s.brief
+	}
+	return &s.lengthy
+}
+
+// crowd counts the lengthy jobs that run.
+func (s *Scheduler) crowd() (count int) {
 	for _, j := range s.running {
 		if !j.Cost.Brief() {
 			count++
@@ -232,16 +250,12 @@ func (s *Scheduler) lengthy() (count int) {
 	return count
 }
 
-func (s *Scheduler) hasRoom(j *Job) bool {
-	return len(s.running) < s.Connections && (j.Cost.Brief() || s.lengthy() < s.load.limit)
-}
-
 func (s *Scheduler) start(now time.Duration, j *Job) {
 	s.release(j)
 	j.state, j.started, j.Memory = running, now, s.MinMemory+s.grant(now, j)
 	j.hopeful, j.crowded = j.Deadline != 0 && now+j.Cost.Floor <= j.Deadline, false
 	s.running, s.spare = append(s.running, j), s.spare-(j.Memory-s.MinMemory)
-	if s.lengthy() > s.CPUs {
+	if s.crowd() > s.CPUs {
 		for _, other := range s.running {
 			other.crowded = true
 		}

@@ -24,7 +24,8 @@ const (
 	mostIdle  = 16
 )
 
-var errAway = &sqlwire.Failure{Reason: sqlwire.Away, Message: "the query service's worker went away"}
+// ErrAway ends a task whose worker has gone.
+var ErrAway = &sqlwire.Failure{Reason: sqlwire.Away, Message: "the query service's worker went away"}
 
 // Client is the dispatcher's side. It is safe for concurrent use.
 type Client struct {
@@ -83,7 +84,7 @@ func (c *Client) do(ctx context.Context, t *task, emit Emit) error {
 	for {
 		conn, kept, err := c.connect(ctx)
 		if err != nil {
-			return cmp.Or(context.Cause(ctx), error(errAway))
+			return cmp.Or(context.Cause(ctx), error(ErrAway))
 		}
 		heard := false
 		sound, err := conn.exchange(ctx, t, func(reply *sqlwire.Reply) error {
@@ -94,7 +95,7 @@ func (c *Client) do(ctx context.Context, t *task, emit Emit) error {
 			_ = conn.Close() // it is of no further use
 		}
 		// A kept connection may be to a worker that has gone since.
-		if !kept || heard || !errors.Is(err, errAway) {
+		if !kept || heard || !errors.Is(err, ErrAway) {
 			return err
 		}
 	}
@@ -134,7 +135,7 @@ func (c *connection) exchange(ctx context.Context, t *task, emit Emit) (sound bo
 		case ctx.Err() != nil:
 			err = context.Cause(ctx)
 		case broken != nil:
-			err = errAway
+			err = ErrAway
 		case reply.Failure.Message != "":
 			return disarm(), &reply.Failure
 		default:

@@ -23,6 +23,7 @@ type server struct {
 	reader  *store.Reader
 	store   *store.Store
 	relay   *events.Relay
+	lookups chan struct{} // they are not scheduled, and may each take a connection
 
 	mu          sync.Mutex
 	followers   int
@@ -31,7 +32,7 @@ type server struct {
 
 // Run serves the dispatcher until ctx ends.
 func Run(ctx context.Context, s *service.Service) (err error) {
-	w := &server{service: s}
+	w := &server{service: s, lookups: make(chan struct{}, 4)}
 	if w.store, err = store.Open(ctx, service.Target(s.Config)); err != nil {
 		return err
 	}
@@ -94,6 +95,10 @@ func (w *server) serve(ctx context.Context, conn *net.UnixConn) {
 }
 
 func (w *server) do(ctx context.Context, t *task, emit Emit) (err error) {
+	if t.Kind == kindCheck || t.Kind == kindLocate {
+		w.lookups <- struct{}{}
+		defer func() { <-w.lookups }()
+	}
 	var answer any
 	switch t.Kind {
 	case kindRun:
@@ -107,7 +112,7 @@ func (w *server) do(ctx context.Context, t *task, emit Emit) (err error) {
 	case kindLocate:
 		answer, err = w.reader.Locate(ctx, guard.Table{Schema: t.Schema, Name: t.Text})
 	case kindWaiters:
-		answer, err = w.store.Waiters(ctx)
+		answer, err = w.store.Waiters(ctx, w.reader.Account)
 	}
 	if err != nil {
 		return err

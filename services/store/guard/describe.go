@@ -22,6 +22,8 @@ type Description struct {
 	Headings []string
 	// Hungry is set if it may sort, group or join.
 	Hungry bool
+
+	aliases []string
 }
 
 // Table is a table as a statement names it.
@@ -31,6 +33,8 @@ func (d *Description) note(node any) {
 	switch node := node.(type) {
 	case *ast.TableName:
 		d.Tables = append(d.Tables, Table{node.Schema.O, node.Name.O})
+	case *ast.TableSource:
+		d.aliases = append(d.aliases, node.AsName.O)
 	case *ast.Join:
 		d.Hungry = d.Hungry || node.Right != nil
 	case *ast.SelectStmt:
@@ -46,7 +50,7 @@ func (d *Description) finish(sql string, statement ast.Node) {
 	slices.SortFunc(d.Tables, func(a, b Table) int { return strings.Compare(a.Schema+"\x00"+a.Name, b.Schema+"\x00"+b.Name) })
 	d.Tables, d.Headings = slices.Compact(d.Tables), headings(statement)
 	d.Shape = xxhash.Sum64String(parser.Normalize(sql, "ON"))
-	d.Canonical = canonical(sql, d.Tables)
+	d.Canonical = d.canonical(sql)
 }
 
 func headings(node ast.Node) (names []string) {
@@ -74,29 +78,38 @@ func headings(node ast.Node) (names []string) {
 	return names
 }
 
+// tightFunctions are those that a server does not know when a space follows their name.
+var tightFunctions = strings.Fields(`adddate bit_and bit_or bit_xor cast count cume_dist curdate curtime date_add date_sub dense_rank extract
+	first_value group_concat json_arrayagg json_objectagg lag lead max median mid min now nth_value ntile percent_rank position rank
+	session_user std stddev stddev_pop stddev_samp subdate substr substring sum sysdate system_user trim var_pop var_samp variance`)
+
 // canonical works on the text, since the parser's own rendering of a tree may drop what a server would heed.
-func canonical(sql string, tables []Table) string {
+func (d *Description) canonical(sql string) string {
 	caseMatters := map[string]bool{}
-	for _, t := range tables {
+	for _, alias := range d.aliases {
+		caseMatters[strings.ToLower(alias)] = true
+	}
+	for _, t := range d.Tables {
 		caseMatters[strings.ToLower(t.Schema)], caseMatters[strings.ToLower(t.Name)] = true, true
 	}
 	var out strings.Builder
 	// A space matters only between two tokens that would otherwise run together.
 	var spaced, joins bool
+	var last string
 	for token := range tokens(sql) {
 		if isComment(token) || token == ";" || unicode.IsSpace(rune(token[0])) && token[0] <= ' ' {
 			spaced = true
 			continue
 		}
 		joined := joins
-		if joins = isWordByte(token[0]) || isQuote(token[0]) || token[0] == '.' || token[0] == '@'; joined && joins && spaced {
+		if joins = isWordByte(token[0]) || isQuote(token[0]) || token[0] == '.' || token[0] == '@'; spaced && (joined && joins || token == "(" && slices.Contains(tightFunctions, last)) {
 			out.WriteByte(' ')
 		}
 		if lower := strings.ToLower(token); !isQuote(token[0]) && !caseMatters[lower] {
 			token = lower
 		}
 		out.WriteString(token)
-		spaced = false
+		spaced, last = false, strings.ToLower(token)
 	}
 	return out.String()
 }

@@ -24,6 +24,7 @@ func TestOnlySpellingsOfOneQueryAreTheSame(t *testing.T) {
 		{"SELECT AVG(v) FROM t WHERE a=2"},
 		{"SELECT 'a b'"}, {"SELECT 'A b'"}, {"SELECT 'a  b'"}, {"SELECT 'a''b'"}, {"SELECT 'a' 'b'"},
 		{"SELECT x'ab' FROM t"}, {"SELECT x 'ab' FROM t"}, {"SELECT a b FROM t", "SELECT a/**/b FROM t"}, {"SELECT ab FROM t"},
+		{"SELECT a.v FROM t a, u A"}, {"SELECT A.v FROM t a, u A"}, {"SELECT count(v) FROM t"}, {"SELECT count (v) FROM t"},
 		{"SELECT 1--1", "SELECT 1 - -1"}, {"SELECT 1-- 1"},
 	} {
 		for i, sql := range spellings {
