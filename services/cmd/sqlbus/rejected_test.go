@@ -84,8 +84,8 @@ func TestNewestSampleLeavesOutRejectedRowsAndOutlastsRestarts(t *testing.T) {
 	expect(1, 100)
 	write(1, 12)
 	expect(1, 12)
-	rig.Run("sqlbus", "sql", "RENAME TABLE t TO out_of_reach")
-	expect(1, 12)
+	rig.Run("sqlbus", "sql", "DELETE FROM t WHERE v = 12")
+	expect(1, 100)
 
 	if _, err := client.Ask(t.Context(), "absent", nil); !errors.As(err, new(latest.Refusal)) || !strings.Contains(err.Error(), `no topic "absent"`) {
 		t.Errorf("got %v", err)
