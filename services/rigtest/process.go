@@ -18,6 +18,9 @@ const patience = 45 * time.Second
 
 // Process is a program that a test started. It is stopped when the test ends.
 type Process struct {
+	// Takes is how long it is expected to run, where that is long.
+	Takes time.Duration
+
 	Stdin io.WriteCloser
 
 	rig            *Rig
@@ -158,7 +161,7 @@ func (p *Process) Wait() error {
 	select {
 	case <-p.done:
 		return p.err
-	case <-time.After(patience):
+	case <-time.After(patience + p.Takes):
 		return errors.Join(errors.New("it hung"), p.cmd.Process.Kill())
 	}
 }

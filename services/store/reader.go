@@ -156,7 +156,7 @@ func (r *Reader) Run(ctx context.Context, s Statement, sink Sink) error {
 func (r *Reader) runOn(ctx context.Context, l *link, s Statement, values []driver.NamedValue, sink Sink) (begun bool, err error) {
 	defer r.giveBack(l)
 	if s.Memory != 0 && s.Memory != l.memory {
-		const block = 1024 // the server refuses a size that it would have to round
+		const block = 64 << 10 // the server refuses a size that it would have to round
 		// A statement often has a temporary table and a sort at once, and seldom a join buffer besides.
 		limits := fmt.Sprintf("SET tmp_table_size = %[1]d, max_heap_table_size = %[1]d, sort_buffer_size = %[2]d, join_buffer_size = %[2]d",
 			s.Memory*3/4&^(block-1), s.Memory/8&^(block-1))

@@ -165,3 +165,14 @@ func BenchmarkSelect(b *testing.B) {
 		must(b, r.Select(b.Context(), "SELECT v FROM t", nil, new(result)))
 	}
 }
+
+func TestAnyGrantOfMemoryIsTaken(t *testing.T) {
+	r := newFixture(t).reader()
+	for _, grant := range []int64{2 << 20, 4295339, 64<<20 - 1} {
+		var got result
+		query := fmt.Sprintf("SELECT @@tmp_table_size + 2 * @@sort_buffer_size BETWEEN %d AND %d", grant*9/10, grant)
+		if must(t, r.Run(t.Context(), Statement{SQL: query, Memory: grant}, &got)); got.rows[0] != "1" {
+			t.Errorf("the limits do not add up to %d", grant)
+		}
+	}
+}

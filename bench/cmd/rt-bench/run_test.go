@@ -62,7 +62,7 @@ func checkOurs(t *testing.T, run *result.Run) {
 	t.Helper()
 	stages := map[string]time.Duration{}
 	for _, m := range run.Measurements {
-		if m.Peer != "" {
+		if m.Peer != "" || slices.Contains(querySuites, m.Suite()) {
 			continue
 		}
 		if m.Lost != 0 || (m.Latency == nil) != (m.PerSecond > 0) {
@@ -89,9 +89,29 @@ func clockError(run *result.Run) (worst time.Duration) {
 	return worst
 }
 
+var querySuites = []string{"shared", "event", "deadline", "overload", "freshness", "stream"}
+
 var ourFigures = []string{
 	"wakeup", "ingest", "ingest/stamp-to-service", "roundtrip", "throughput", "insert/durable", "insert/visible",
 	"insert/durable-rate", "insert/row-rate", "query", "pipeline", "pipeline/ingest", "pipeline/query",
+}
+
+// checkQuerySuites asks only for what holds however slow the machine is.
+func checkQuerySuites(t *testing.T, run *result.Run) {
+	t.Helper()
+	for _, name := range []string{"event", "freshness/max-age", "freshness/latest", "freshness/view/often_read", "stream", "stream/alter"} {
+		if m := measured(t, run, name, ""); m.Lost != 0 {
+			t.Errorf("%s: %+v", name, m)
+		}
+	}
+	for _, figure := range [][2]string{{"overload", ""}, {"overload", "pool-8"}, {"overload/upkeep", "without-upkeep-priority"}, {"overload/hard", ""}, {"deadline", ""}} {
+		if m := run.Find(figure[0], figure[1]); m == nil {
+			t.Errorf("%v was not measured: %q", figure, run.Notes)
+		}
+	}
+	if executions := measured(t, run, "shared/executions", ""); executions.Count > 20 || measured(t, run, "shared", "").Count < 100 {
+		t.Errorf("100 clients took %d executions in a few periods", executions.Count)
+	}
 }
 
 func TestRunAllWithEveryPeer(t *testing.T) {
@@ -102,6 +122,7 @@ func TestRunAllWithEveryPeer(t *testing.T) {
 	rig := rigtest.New(t)
 	rig.File("sqlbus.toml", "[rt.ingest]\npriority = 79\n[database]\ndsn = 'nobody@unix(/nowhere)/theirs'\n")
 	r := startRun(rig, "all", "--peers", "--duration", "300ms")
+	r.Takes = 5 * time.Minute
 	run := r.result()
 	checkOurs(t, run)
 	for _, name := range ourFigures {
@@ -115,6 +136,7 @@ func TestRunAllWithEveryPeer(t *testing.T) {
 			t.Errorf("%v has no CPU use", figure)
 		}
 	}
+	checkQuerySuites(t, run)
 	if ingest, ping := run.Grants["recorder/ingest"], run.Grants["roundtrip/ping"]; ingest.Priority != 79 || !ping.MemoryLocked || ping.Policy != "fifo" {
 		t.Errorf("granted: %+v", run.Grants)
 	}
