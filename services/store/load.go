@@ -126,11 +126,12 @@ func (tx *transaction) send(to target, rows chunks) error {
 	defer stop()
 	first, _ := next()
 	if len(first) >= fewRows && !tx.store.noInfile.Load() {
-		err := tx.loadData(to, &chunkReader{next: next, rest: first, rows: countRows(first)})
-		if !hasCode(err, codeCommandNotAllowed, codeMySQLNoInfile, codeMariaDBNoInfile) {
+		stream := &chunkReader{next: next, rest: first, rows: countRows(first)}
+		// Once rows have been read, such a code is a trigger's, and the rows cannot be had again.
+		if err := tx.loadData(to, stream); stream.begun || !hasCode(err, codeCommandNotAllowed, codeMySQLNoInfile, codeMariaDBNoInfile) {
 			return err
 		}
-		tx.store.noInfile.Store(true) // the refusal came before any row was read
+		tx.store.noInfile.Store(true)
 	}
 	for chunk, more := first, true; more; chunk, more = next() {
 		if err := tx.insert(to, chunk); err != nil {
@@ -170,13 +171,14 @@ func (tx *transaction) loadData(to target, stream *chunkReader) error {
 }
 
 type chunkReader struct {
-	next func() ([]byte, bool)
-	rest []byte
-	rows int64
+	next  func() ([]byte, bool)
+	rest  []byte
+	rows  int64
+	begun bool
 }
 
 func (r *chunkReader) Read(p []byte) (int, error) {
-	if len(r.rest) == 0 {
+	if r.begun = true; len(r.rest) == 0 {
 		var more bool
 		if r.rest, more = r.next(); !more {
 			return 0, io.EOF

@@ -331,3 +331,11 @@ func BenchmarkSift(b *testing.B) {
 		})
 	}
 }
+
+func TestSignalIsNotTakenForABanOnLoadData(t *testing.T) {
+	const rows = 5 * bulkRows // several chunks
+	f := newFixture(t)
+	table := f.guarded("BEFORE", fmt.Sprint("SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = ", codeCommandNotAllowed))
+	must(t, f.count(table, rows))
+	f.expect("SELECT count(*), (SELECT count(*) FROM sqlbus_rejected) FROM t", fmt.Sprint(rows-1, "|1"))
+}
