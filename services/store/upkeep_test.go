@@ -99,3 +99,32 @@ func TestTrimEventsKeepsTheNewest(t *testing.T) {
 	must(t, err)
 	f.expect("SELECT id FROM sqlbus_events ORDER BY id", "1", "3")
 }
+
+func TestTrimEventsGetsPastThoseFromTheFuture(t *testing.T) {
+	f := newFixture(t)
+	f.run(`INSERT INTO sqlbus_events VALUES (1, 'a', '2200-01-01', '1'), (2, 'a', '2200-01-01', '1'), (3, 'a', '2200-01-01', '1'),
+		(4, 'a', '2020-01-01', '1'), (5, 'a', '2020-01-03', '1')`)
+	keeper := f.rolledUp("").Keeper
+	for after, step := int64(0), (Step{More: true}); step.More; {
+		var err error
+		after, step, err = keeper.TrimEvents(t.Context(), time.Now(), 24*time.Hour, after, 2)
+		must(t, err)
+	}
+	f.expect("SELECT id FROM sqlbus_events ORDER BY id", "1", "2", "3", "5")
+}
+
+func TestNewRollupWaitsForABatchThatLeftNoMark(t *testing.T) {
+	f := newFixture(t)
+	table := record(f, "t", one[int32]{1})
+	_, payloads := encode(t, one[int32]{2})
+	open := f.begin()
+	must(t, open.Load(table, f.samples(payloads)))
+	must(t, open.flush())
+	r := f.rolledUp("t")
+	if _, err := r.RollUp(t.Context(), r.second, 50); !errors.Is(err, ErrBusy) {
+		t.Errorf("beside the batch: %v", err)
+	}
+	must(t, open.Commit(open.from.Offset+1))
+	r.settle()
+	f.expect("SELECT _count FROM t_1m", "2")
+}

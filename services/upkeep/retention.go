@@ -8,6 +8,8 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
 
+const eventsRestart = time.Minute
+
 // retention decides from when on a topic's rows are kept, in all of its tables.
 type retention struct {
 	*upkeep
@@ -74,11 +76,14 @@ func (r *retention) sweep(table func() string, summary *store.Rollup, cutoff fun
 	}
 }
 
+// trimEvents keeps its place, and goes back for what it has passed over only now and then: that may be a lot.
 func (u *upkeep) trimEvents(keepFor time.Duration) stepper {
 	var after int64
+	restarted := time.Now()
 	return func(ctx context.Context, rows int) (step store.Step, err error) {
-		if after, step, err = u.keeper.TrimEvents(ctx, u.clock.now(keepFor), keepFor, after, rows); err != nil {
-			after = 0
+		after, step, err = u.keeper.TrimEvents(ctx, u.clock.now(keepFor), keepFor, after, rows)
+		if !step.More && time.Since(restarted) > eventsRestart {
+			after, restarted = 0, time.Now()
 		}
 		return step, err
 	}
