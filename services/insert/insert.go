@@ -56,7 +56,6 @@ func Run(ctx context.Context, s *service.Service) (err error) {
 		return err
 	}
 	defer in.store.Close()
-	in.store.ExpectRollups(func(topic string) bool { return len(s.Config.Topics.For(topic).Rollups) > 0 })
 	if err := s.EnterRealTime(s.Config.RT.Insert); err != nil {
 		return err
 	}

@@ -12,8 +12,6 @@ import (
 const (
 	pageEvents = 1000
 	pageBytes  = 1 << 20
-
-	codeNullRefused = 1048
 )
 
 var pageOrder = " ORDER BY id LIMIT " + strconv.Itoa(pageEvents)

@@ -193,8 +193,6 @@ func (f *Finder) Search(ctx context.Context, key Key) (*Row, error) {
 	return newest, nil
 }
 
-const codeMariaDBTimeLimit, codeMySQLTimeLimit = 1969, 3024
-
 func (f *Finder) searchIn(ctx context.Context, t *searched, key Key) (*Row, error) {
 	row := &Row{Columns: t.columns, Cells: make([][]byte, len(t.columns))}
 	var targets []any

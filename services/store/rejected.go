@@ -136,18 +136,3 @@ func (s *Store) stretchEnd(ctx context.Context, condition string) (end int64, er
 	}
 	return end, err
 }
-
-// transact gives work a transaction to commit, and another if it loses a deadlock.
-func (s *Store) transact(ctx context.Context, work func(*transaction) error) error {
-	const attempts, deadlock = 10, 1213
-	for attempt := 1; ; attempt++ {
-		tx, err := s.begin(ctx)
-		if err == nil {
-			err = work(tx)
-			tx.Rollback()
-		}
-		if !hasCode(err, deadlock) || attempt == attempts {
-			return err
-		}
-	}
-}

@@ -15,8 +15,6 @@ import (
 // Rows are tried in groups of at most this many, and those of a refused group one by one.
 const groupRows = 256
 
-const codeOverflow = 1690
-
 // transientCodes are the errors that say nothing about a row.
 var transientCodes = []uint16{
 	1020, 1205, 1206, 1213, 1637, 3572, // locks and conflicts

@@ -44,11 +44,12 @@ func (s *Store) trafficOf(table string) *traffic {
 // watch passes samples on their way into t through, for upkeep. Call done once they have been sent or queued.
 func (tx *transaction) watch(t *Table, samples iter.Seq[*Sample]) (watched iter.Seq[*Sample], done func()) {
 	traffic := tx.store.trafficOf(t.Name)
+	marked := !tx.store.waive(tx.ctx, t, traffic)
 	var rows int64
 	var times []int64 // one for each run of samples in the same second
 	watched = func(yield func(*Sample) bool) {
 		for s := range samples {
-			if rows++; len(times) == 0 || secondOf(s.TimeNs) != secondOf(times[len(times)-1]) {
+			if rows++; marked && (len(times) == 0 || secondOf(s.TimeNs) != secondOf(times[len(times)-1])) {
 				times = append(times, s.TimeNs)
 			}
 			if !yield(s) {
@@ -57,9 +58,8 @@ func (tx *transaction) watch(t *Table, samples iter.Seq[*Sample]) (watched iter.
 		}
 	}
 	return watched, func() {
-		if traffic.rows.Add(rows); !tx.store.waive(tx.ctx, t, traffic) {
-			tx.markStale(t.Name, times)
-		}
+		traffic.rows.Add(rows)
+		tx.markStale(t.Name, times)
 	}
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -79,51 +78,4 @@ type driverLog struct{}
 
 func (driverLog) Print(v ...any) {
 	slog.Debug("database driver", "message", fmt.Sprint(v...))
-}
-
-// Error is the server's refusal of a statement or a connection.
-type Error struct {
-	Code    uint16
-	Message string
-}
-
-func (e *Error) Error() string {
-	return fmt.Sprintf("%s (error %d)", e.Message, e.Code)
-}
-
-// The server's error codes that we act on.
-const (
-	codeSchemaDenied      = 1044
-	codeAccessDenied      = 1045
-	codeDuplicateKey      = 1062
-	codeKeyTooLong        = 1071
-	codeTextInKey         = 1170
-	codeTooManyColumns    = 1117
-	codeRowTooLarge       = 1118
-	codeCommandNotAllowed = 1148
-	codePluginMissing     = 1524 // MySQL may say so of an account that does not exist
-	codeNoPasswordDenied  = 1698
-	codeMySQLNoInfile     = 3948
-	codeMariaDBNoInfile   = 4166
-)
-
-// translate turns the driver's form of a server error into ours.
-func translate(err error) error {
-	if server, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		return &Error{Code: server.Number, Message: server.Message}
-	}
-	return err
-}
-
-func hasCode(err error, codes ...uint16) bool {
-	server, ok := errors.AsType[*Error](translate(err))
-	return ok && slices.Contains(codes, server.Code)
-}
-
-// failed says what was being done when err, which may be nil, happened.
-func failed(doing string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", doing, translate(err))
 }

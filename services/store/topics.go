@@ -49,19 +49,6 @@ func (s *Store) reserve(ctx context.Context, topic string, raw bool) (string, er
 	}
 }
 
-// columnsOf describes a table, and returns nothing if there is none of that name.
-func (s *Store) columnsOf(ctx context.Context, table string) ([]schema.Column, error) {
-	type row struct{ name, columnType, comment string }
-	rows, err := collect(ctx, s.db, func(r *row) []any { return []any{&r.name, &r.columnType, &r.comment} },
-		`SELECT column_name, column_type, column_comment FROM information_schema.columns
-		WHERE table_schema = DATABASE() AND table_name = ? ORDER BY ordinal_position`, table)
-	var columns []schema.Column
-	for _, r := range rows {
-		columns = append(columns, schema.Column{Name: r.name, Type: schema.ParseType(r.columnType, r.comment)})
-	}
-	return columns, err
-}
-
 // topicHash identifies a topic exactly, which its name in a text column does not: that may be too long to
 // index, differ only in trailing spaces, or not be UTF-8.
 func topicHash(topic string) string {

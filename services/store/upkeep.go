@@ -11,12 +11,6 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/store/schema"
 )
 
-const (
-	codeTableMissing = 1146
-	codeLockTimedOut = 1205
-	codeDeadlocked   = 1213
-)
-
 var (
 	// ErrBusy means that upkeep gave way to somebody who holds a lock.
 	ErrBusy = errors.New("the table is in use")
@@ -60,19 +54,6 @@ func upkeepFailed(doing string, err error) error {
 		err = ErrNoTable
 	}
 	return failed(doing, err)
-}
-
-// describeTable returns nothing if there is no table of that name.
-func describeTable(ctx context.Context, db querier, table string) ([]schema.Described, error) {
-	type row struct{ name, columnType, comment string }
-	rows, err := collect(ctx, db, func(r *row) []any { return []any{&r.name, &r.columnType, &r.comment} },
-		`SELECT column_name, column_type, column_comment FROM information_schema.columns
-		WHERE table_schema = DATABASE() AND table_name = ? ORDER BY ordinal_position`, table)
-	columns := make([]schema.Described, len(rows))
-	for i, r := range rows {
-		columns[i] = schema.Described{Column: schema.Column{Name: r.name, Type: schema.ParseType(r.columnType, r.comment)}, Comment: r.comment}
-	}
-	return columns, err
 }
 
 func (k *Keeper) describe(ctx context.Context, table string) ([]schema.Described, error) {

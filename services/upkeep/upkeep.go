@@ -35,7 +35,7 @@ type upkeep struct {
 }
 
 // Run works until ctx ends, in short steps, each inside one turn. It outlasts a database that is down. Without
-// settings that need it, it sends nothing.
+// settings that need it, it returns at once.
 func Run(ctx context.Context, db *store.Store, topics configs.Topics, turn func(context.Context) (done func())) {
 	keeper, err := db.Keeper()
 	if err != nil {
@@ -55,6 +55,9 @@ func Run(ctx context.Context, db *store.Store, topics configs.Topics, turn func(
 	db.ExpectRollups(func(topic string) bool { return len(u.topics.For(topic).Rollups) > 0 })
 	if slices.ContainsFunc(u.topics, func(t configs.Topic) bool { return trims(t) || len(t.Rollups)+len(t.Indexes) > 0 }) {
 		u.add(surveyRest, u.survey)
+	}
+	if len(u.chores) == 0 {
+		return
 	}
 
 	var building sync.WaitGroup
