@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/sqlbusrt/sqlbusrt/services/store/schema"
 	"github.com/sqlbusrt/sqlbusrt/services/store/tsv"
 )
 
@@ -172,15 +173,18 @@ func (tx *transaction) attempt(to target, rows ...[]byte) error {
 		return tx.flush()
 	}
 	tx.queued = nil
-	tx.queue("SAVEPOINT large")
-	err := tx.sendAll(to, slices.Concat(rows...))
+	return tx.attemptLarge(to, slices.Concat(rows...))
+}
+
+// attemptLarge passes the rows through a table without triggers. If a trigger failed a load, the driver would
+// close the connection, and the transaction would be lost.
+func (tx *transaction) attemptLarge(to target, rows []byte) error {
+	const drop = "DROP TEMPORARY TABLE IF EXISTS sqlbus_large"
+	tx.queue(drop + "; CREATE TEMPORARY TABLE sqlbus_large " + schema.Options + " SELECT " + to.columns + " FROM " + to.table + " WHERE FALSE")
+	err := tx.sendAll(target{"sqlbus_large", to.columns}, rows)
 	if err == nil {
-		err = tx.flush()
+		err = tx.exec("INSERT INTO " + to.table + " (" + to.columns + ") SELECT " + to.columns + " FROM sqlbus_large")
 	}
-	if isRefusal(err) {
-		if err := tx.exec("ROLLBACK TO SAVEPOINT large"); err != nil {
-			return errors.New("undo a refused row: " + err.Error()) // which is no refusal itself
-		}
-	}
+	_ = tx.exec(drop) // a lost connection fails the next statement too
 	return err
 }

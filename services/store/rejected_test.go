@@ -226,16 +226,28 @@ func TestRetriedRowsAreExactlyWhatWouldHaveBeenStored(t *testing.T) {
 }
 
 func TestRowBeyondOnePacketIsRejectedAndRetried(t *testing.T) {
-	f := newFixture(t)
-	f.packetSize = 100_000
-	layout, payloads := encode(t, one[[]byte]{V: []byte{1}}, one[[]byte]{make([]byte, 300_000)}, one[[]byte]{make([]byte, 200_000)})
-	table := f.table("t", layout)
-	f.run("ALTER TABLE t ADD CONSTRAINT short CHECK (length(v) < 250000)")
-	must(t, f.insist(table, f.samples(payloads)))
-	f.expect("SELECT length(v) FROM t", "1", "200000")
-	f.run("ALTER TABLE t DROP CONSTRAINT short")
-	f.retry("")
-	f.expect("SELECT length(v) FROM t", "1", "300000", "200000")
+	for guard, removal := range map[string]string{
+		"ALTER TABLE t ADD CONSTRAINT short CHECK (length(v) < 250000)":                                                       "ALTER TABLE t DROP CONSTRAINT short",
+		"CREATE TRIGGER short BEFORE INSERT ON t FOR EACH ROW IF length(NEW.v) > 250000 THEN SIGNAL SQLSTATE '45000'; END IF": "DROP TRIGGER short",
+	} {
+		bothWays(t, func(t *testing.T, f *fixture) {
+			if f.packetSize = 100_000; f.noInfile.Load() {
+				f.packetSize = 400_000
+			}
+			layout, payloads := encode(t, one[[]byte]{V: []byte{1}}, one[[]byte]{make([]byte, 300_000)}, one[[]byte]{make([]byte, 200_000)})
+			table := f.table("t", layout)
+			f.run(guard)
+			must(t, f.insist(table, f.samples(payloads)))
+			f.expect("SELECT length(v) FROM t", "1", "200000")
+			if f.noInfile.Load() {
+				return // as hex, the refused row does not fit a packet
+			}
+			f.retry("")
+			f.run(removal)
+			f.retry("")
+			f.expect("SELECT length(v) FROM t", "1", "300000", "200000")
+		})
+	}
 }
 
 func TestRetryKeepsWhatIsRefusedAgainWithItsNewError(t *testing.T) {
