@@ -110,13 +110,17 @@ func (q *question) ask(ctx context.Context, deadline time.Duration, args ...any)
 	return n, err
 }
 
-// cost is the shortest of a few direct runs.
-func (q *question) cost(ctx context.Context, args ...any) (least time.Duration, err error) {
-	for i := 0; i < 7 && err == nil; i++ {
+// cost is the shortest of some direct runs, or what the race's first turn found at this point.
+func (q *question) cost(ctx context.Context, s *worker.Session, args ...any) (least time.Duration, err error) {
+	for i := 0; i < 20 && err == nil; i++ {
 		start := time.Now()
 		err = q.prepared.QueryRowContext(ctx, args...).Scan(new(int64))
 		least = min(cmp.Or(least, time.Hour), time.Since(start))
 	}
+	if point := len(s.Outcome.Costs); point < len(s.Costs) {
+		least = s.Costs[point]
+	}
+	s.Outcome.Costs = append(s.Outcome.Costs, least)
 	return least, err
 }
 

@@ -103,8 +103,8 @@ var Overload = withAsker(overloadRows, func(ctx context.Context, s *worker.Sessi
 		return err
 	}
 	width := a.rows / 10
-	cheapCost, cheapErr := cheap.cost(ctx, a.timeOf(0))
-	costlyCost, costlyErr := costly.cost(ctx, a.span(0, width)...)
+	cheapCost, cheapErr := cheap.cost(ctx, s, a.timeOf(0))
+	costlyCost, costlyErr := costly.cost(ctx, s, a.span(0, width)...)
 	var hard *hardQuery
 	err := cmp.Or(cheapErr, costlyErr)
 	if err == nil && a.pool == nil {
@@ -162,7 +162,7 @@ var Crowded = withAsker(overloadRows, func(ctx context.Context, s *worker.Sessio
 	if err := cmp.Or(longErr, urgentErr); err != nil {
 		return err
 	}
-	cost, err := urgent.cost(ctx, a.span(0, a.rows/20)...)
+	cost, err := urgent.cost(ctx, s, a.span(0, a.rows/20)...)
 	if err = cmp.Or(err, s.Begin(ctx, 0)); err != nil {
 		return err
 	}
@@ -176,7 +176,7 @@ var Crowded = withAsker(overloadRows, func(ctx context.Context, s *worker.Sessio
 
 // Grouping counts queries that make one group of each row, which takes more than an even share of the memory.
 var Grouping = withAsker(overloadRows, func(ctx context.Context, s *worker.Session, a *asker) error {
-	q, err := a.question(ctx, "SELECT avg(seq) + avg(keyval) > 0 FROM "+topic+" GROUP BY _seq, _writer ORDER BY NULL LIMIT 1")
+	q, err := a.question(ctx, "SELECT count(*) FROM (SELECT count(*) FROM "+topic+" GROUP BY _seq, _writer) AS sizes")
 	if err = cmp.Or(err, s.Begin(ctx, 0)); err != nil {
 		return err
 	}

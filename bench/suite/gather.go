@@ -40,7 +40,9 @@ func (t *turn) gather(recorderCPU float64) (measured []*result.Measurement) {
 	cpu := map[string]float64{}
 	var due, missed int64
 	for _, p := range t.players {
-		t.noteRights(p)
+		if t.noteRights(p); t.costs == nil {
+			t.costs = p.outcome.Costs
+		}
 		if o := p.outcome; o.Break != nil && (t.run.Break == nil || o.BrokeAt.Before(t.brokeAt)) {
 			t.run.Break, t.brokeAt = o.Break, o.BrokeAt
 		}

@@ -47,6 +47,7 @@ type heat struct {
 	race
 	rounds         int
 	length, period time.Duration
+	costs          []time.Duration // see worker.Task
 }
 
 // plan settles each race's contestants and times, and says which peers are left out.

@@ -31,6 +31,8 @@ type Task struct {
 	Load   string
 	// Pool, unless 0, has a client go straight to the database, with so many connections.
 	Pool int
+	// Costs are those that the race's first turn has found, so that every contestant is offered the same.
+	Costs []time.Duration
 
 	// Interface is empty on loopback. Self and Other are the two ends' addresses, and Port is the one that the
 	// passive end announced.
@@ -74,6 +76,7 @@ type Outcome struct {
 	Break   *result.Break
 	BrokeAt time.Time
 	Site    *Site
+	Costs   []time.Duration
 	// Grant, unless nil, is the worker's, or that of the program that it ran.
 	Grant *rt.Grant
 	Error string

@@ -17,6 +17,9 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/query/schedule"
 )
 
+// After this long a step of upkeep goes ahead without a place, or a lasting overload would fill the disk.
+const upkeepWait = 200 * time.Millisecond
+
 // serveControl leaves it to the asker to notice a broken connection.
 func (e *engine) serveControl(conn *net.UnixConn) {
 	var request [1]byte
@@ -37,10 +40,13 @@ func (e *engine) serveControl(conn *net.UnixConn) {
 		}()
 		t := e.shared.newTicket(schedule.Job{Upkeep: true})
 		defer t.finish()
-		if t.await(ctx) == nil {
-			_, _ = conn.Write(request[:])
-			<-ctx.Done()
+		waiting, stop := context.WithTimeout(ctx, upkeepWait)
+		defer stop()
+		if t.await(waiting) != nil {
+			t.leave()
 		}
+		_, _ = conn.Write(request[:])
+		<-ctx.Done()
 	}
 }
 

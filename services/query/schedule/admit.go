@@ -19,7 +19,8 @@ func (s *Scheduler) shed(now time.Duration, joined *Job) {
 	}
 	var work time.Duration
 	for _, j := range s.running {
-		if j.Cost.Brief() == brief && j.state == running && (!s.Preemption || j.Firm || j.restarts >= mostRestarts) {
+		stays, inTheWay := j.Firm || !s.mayStop(j), brief || j.Deadline > now || s.crowd() >= s.widest()
+		if j.Cost.Brief() == brief && j.state == running && stays && inTheWay {
 			work += j.remaining(now)
 		}
 	}
@@ -58,18 +59,36 @@ func (s *Scheduler) makeWay(now time.Duration) {
 	for _, j := range s.running {
 		switch affords := !j.urgent(now) || now+blocked.Cost.Typical+2*j.Cost.Typical < j.Deadline; {
 		case j.Cost.Brief() && len(s.running) < s.Connections: // its place is of no use to the blocked job
-		case j.state == stopping, now+j.remaining(now) < blocked.latestStart():
+		case j.state == stopping, now < j.started+j.Cost.Typical && now+j.remaining(now) < blocked.latestStart():
 			return
-		case affords && !j.Upkeep && j.restarts < mostRestarts && j.worth(now) > blocked.Deadline && (victim == nil || j.worth(now) > victim.worth(now)):
+		case affords && s.mayStop(j) && j.worth(now) > blocked.Deadline && (victim == nil || j.worth(now) > victim.worth(now)):
 			victim = j
 		}
 	}
 	if victim != nil {
-		victim.state, victim.restarts = stopping, victim.restarts+1
 		// It must not take its place straight back.
 		victim.due = max(victim.due, blocked.due+1)
-		victim.Tell(Stop)
+		victim.stop()
 	}
+}
+
+// thinOut takes the CPUs from the youngest jobs without urgency, where a limit that has fallen leaves too many of them.
+func (s *Scheduler) thinOut(now time.Duration) {
+	jobs := s.leisurely(now)
+	for _, j := range jobs[min(s.load.limit, len(jobs)):] {
+		if s.mayStop(j) {
+			j.stop()
+		}
+	}
+}
+
+func (s *Scheduler) mayStop(j *Job) bool {
+	return s.Preemption && !j.Upkeep && j.restarts < mostRestarts
+}
+
+func (j *Job) stop() {
+	j.state, j.restarts = stopping, j.restarts+1
+	j.Tell(Stop)
 }
 
 // worth orders running jobs: the higher, the less urgent. Among those without a deadline, the youngest loses least.

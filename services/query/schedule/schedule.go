@@ -202,8 +202,10 @@ func (s *Scheduler) dispatch(now time.Duration) {
 	for {
 		brief, lengthy := s.head(now, &s.brief), s.head(now, &s.lengthy)
 		switch free := len(s.running) < s.Connections; {
-		case free && lengthy != nil && s.crowd() < s.load.limit && (brief == nil || lengthy.due < brief.due):
-			s.start(now, lengthy)
+		case free && lengthy != nil && s.hasRoom(now, lengthy) && (brief == nil || lengthy.due < brief.due):
+			if s.start(now, lengthy); lengthy.urgent(now) {
+				s.thinOut(now)
+			}
 		case free && brief != nil:
 			s.start(now, brief)
 		default:
@@ -238,6 +240,22 @@ func (s *Scheduler) queueOf(j *Job) *[]*Job {
 		return &s.brief
 	}
 	return &s.lengthy
+}
+
+// hasRoom lets an urgent job pass the limit where jobs that are not urgent fill it, which wastes less than a stop.
+func (s *Scheduler) hasRoom(now time.Duration, lengthy *Job) bool {
+	crowd := s.crowd()
+	return crowd < s.load.limit || lengthy.urgent(now) && crowd < s.widest() && crowd-len(s.leisurely(now)) < s.load.limit
+}
+
+// leisurely lists the lengthy jobs that run without a deadline ahead of them.
+func (s *Scheduler) leisurely(now time.Duration) (jobs []*Job) {
+	for _, j := range s.running {
+		if !j.Cost.Brief() && j.state == running && j.Deadline <= now {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
 }
 
 // crowd counts the lengthy jobs that run.

@@ -100,6 +100,17 @@ func TestALessUrgentJobMakesWayOnlySoOften(t *testing.T) {
 	s.expect(t, "refuse urgent")
 }
 
+func TestUrgentJobsPassALimitThatOthersFill(t *testing.T) {
+	s := newStage(8)
+	for _, name := range strings.Fields("a b c") {
+		s.submit(name, Job{})
+	}
+	s.load.limit, s.load.lastHopeful = 2, s.now
+	s.submit("d", Job{})
+	s.submit("urgent", firm(50*ms, 10*ms))
+	s.expect(t, "start a, start b, start c, start urgent, stop c")
+}
+
 func TestUrgentJobsGetMemoryFirstAndAStreamKeepsOnlyThat(t *testing.T) {
 	s := newStage(2)
 	s.submit("lazy", Job{Hungry: true})
