@@ -47,6 +47,8 @@ func (s schema) check(file *toml.MetaData) error {
 		case want == "":
 			return fmt.Errorf("unknown key %s; the nearest known key is %s", showKey(key.String()), s.nearest(key))
 		case got == "Integer" && slices.Contains(sizeKeys, key.String()):
+		case got != want && slices.Contains([]string{"cost", "max_age", "validity", "keep_for"}, key[len(key)-1]):
+			return fmt.Errorf(`%s: must be a string with a unit, such as "500ms"`, key)
 		case got != want:
 			return fmt.Errorf("%s: must be %s", key, typeNames[want])
 		}

@@ -37,7 +37,7 @@ func (list Topics) For(topic string) Topic {
 func (list Topics) check() error {
 	for i, t := range list {
 		if _, err := matchTopic(t.Name, ""); err != nil || t.Name == "" {
-			return fmt.Errorf(`topic: entry %d needs a name, or a pattern such as "imu/*"`, i+1)
+			return fmt.Errorf(`topic: entry %d needs a name, or a pattern such as "imu/*", and has %q`, i+1, t.Name)
 		}
 		if slices.ContainsFunc(list[:i], func(other Topic) bool { return other.Name == t.Name || other.Name == "*" }) {
 			return fmt.Errorf("topic: the entry for %q would never apply, since only the first match counts", t.Name)

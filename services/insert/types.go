@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/services/catalog"
 	"github.com/sqlbusrt/sqlbusrt/services/latest"
 	"github.com/sqlbusrt/sqlbusrt/services/shard"
@@ -46,6 +47,13 @@ func (x *typeIndex) of(topic string) (streams []store.Stream, err error) {
 		if unknown = cmp.Or(unknown, err); err == nil {
 			streams = append(streams, store.Stream{ID: d.id, Layout: layout})
 		}
+	}
+	// The first names the key, which one writer that states none must not take away.
+	keyed := func(s store.Stream) bool {
+		return slices.ContainsFunc(s.Layout.Leaves, func(l cdr.Leaf) bool { return l.Key })
+	}
+	if first := slices.IndexFunc(streams, keyed); first > 0 {
+		streams[0], streams[first] = streams[first], streams[0]
 	}
 	switch {
 	case streams != nil:

@@ -17,8 +17,14 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/query/worker"
 )
 
-// An unread answer holds a database connection, so it cannot wait for ever.
-const unreadLimit = 30 * time.Second
+const (
+	// An unread answer holds a database connection, so it cannot wait for ever.
+	unreadLimit = 30 * time.Second
+	// Longer than insert's own searches for a latest sample.
+	latestLimit = 7 * time.Second
+)
+
+var errInsertSilent = &sqlwire.Failure{Reason: sqlwire.Away, Message: "insert does not answer: see `sqlbus status`"}
 
 // call serves one request, in a goroutine of its own.
 type call struct {
@@ -82,7 +88,7 @@ func (c *call) serve() error {
 }
 
 func (c *call) answer(ctx context.Context) error {
-	plan, err := c.plan(ctx, c.SQL)
+	plan, err := c.plan(ctx, &c.Request)
 	if err != nil {
 		return err
 	}
@@ -104,8 +110,8 @@ func (c *call) answer(ctx context.Context) error {
 }
 
 func (c *call) answerFromView(ctx context.Context, v *view, plan *plan) error {
-	if len(c.Parameters) > 0 {
-		return fmt.Errorf("the view %s takes no parameters", v.Name)
+	if c.Timing.Cost > 0 {
+		return fmt.Errorf("the view %s is refreshed for all its readers, so one of them cannot bound its cost", v.Name)
 	}
 	result, err := v.read(ctx, plan, &c.Timing, c.arrived)
 	if err != nil {
@@ -126,12 +132,14 @@ func (c *call) answerLatest(ctx context.Context) error {
 		key = append(key, string(p.Value))
 	}
 	basis := basis{complete: c.progress.Complete(scope)}
-	answer, err := c.latest.Ask(ctx, c.SQL, key)
+	asking, cancel := context.WithTimeoutCause(ctx, latestLimit, errInsertSilent)
+	defer cancel()
+	answer, err := c.latest.Ask(asking, c.SQL, key)
 	if errors.Is(err, latest.ErrAway) {
 		err = &sqlwire.Failure{Reason: sqlwire.Away, Message: err.Error()}
 	}
 	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+		return cmp.Or(context.Cause(asking), err)
 	}
 	basis.include(answer.TimeNs, c.config.Topics.For(c.SQL).Validity.Duration)
 	chunks := &worker.Chunker{Emit: func(chunk *sqlwire.Reply) error {
@@ -145,7 +153,7 @@ func (c *call) answerLatest(ctx context.Context) error {
 }
 
 func (c *call) subscribe() error {
-	plan, err := c.plan(c.ctx, c.SQL)
+	plan, err := c.plan(c.ctx, &c.Request)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,12 @@ func (e *engine) serveControl(conn *net.UnixConn) {
 	case control.ForReport:
 		_ = json.NewEncoder(conn).Encode(e.report())
 	case control.Changed:
+		var topics []string
+		_ = json.NewDecoder(conn).Decode(&topics)
 		e.onChange()
+		for _, topic := range topics {
+			e.onRows(topic)
+		}
 	case control.ForTurn:
 		if !e.config.Query.Uses(configs.MechanismUpkeep) {
 			return

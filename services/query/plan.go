@@ -35,8 +35,16 @@ type plan struct {
 	hash uint64
 }
 
-// plan checks SQL, or finds a declared query by its name.
-func (e *engine) plan(ctx context.Context, text string) (*plan, error) {
+// plan checks a request's SQL, or finds a declared query by its name.
+func (e *engine) plan(ctx context.Context, r *sqlwire.Request) (*plan, error) {
+	p, err := e.planFor(ctx, r.SQL)
+	if err == nil && p.Parameters != len(r.Parameters) {
+		return nil, fmt.Errorf(`the query needs one parameter for each "?", which makes %d, and has got %d`, p.Parameters, len(r.Parameters))
+	}
+	return p, err
+}
+
+func (e *engine) planFor(ctx context.Context, text string) (*plan, error) {
 	e.mu.Lock()
 	p := e.plans.byText[text]
 	e.mu.Unlock()

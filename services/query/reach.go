@@ -2,17 +2,13 @@ package query
 
 import (
 	"context"
-	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/services/progress"
 	"github.com/sqlbusrt/sqlbusrt/services/store"
 	"github.com/sqlbusrt/sqlbusrt/services/store/guard"
 )
 
-const (
-	mostLookups = 16384
-	lookupLimit = 30 * time.Second
-)
+const mostLookups = 16384
 
 // reach is what a statement reads.
 type reach struct {
@@ -66,9 +62,7 @@ func (e *engine) lookUp(table guard.Table) (*lookup, *store.Source) {
 	}
 	e.lookups[table] = l
 	go func() {
-		ctx, cancel := context.WithTimeout(e.ctx, lookupLimit)
-		defer cancel()
-		source, err := e.worker.Locate(ctx, table)
+		source, err := e.worker.Locate(e.ctx, table)
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if l.err = err; err == nil {

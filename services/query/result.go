@@ -26,7 +26,7 @@ func (r *run) collect(ctx context.Context, limit int) *result {
 			kept.Columns, kept.Rows = slices.Clone(chunk.Columns), nil
 		}
 		if kept.Rows = append(kept.Rows, chunk.Rows...); len(kept.Rows) > limit {
-			return fmt.Errorf("the result is over this kind of query's limit of %d KiB: select less, or ask once", limit>>10)
+			return fmt.Errorf("the result is over this kind of query's limit of %d KiB: select less, or ask its SQL once", limit>>10)
 		}
 		return nil
 	}

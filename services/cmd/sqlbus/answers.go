@@ -14,6 +14,8 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/render"
 )
 
+const noticeableLag = 50 * time.Millisecond
+
 var infoColumns = []render.Column{
 	{Name: "_result", Class: render.Number}, {Name: "_age_ns", Class: render.Number}, {Name: "_lag_ns", Class: render.Number},
 	{Name: "_late_ns", Class: render.Number}, {Name: "_expired", Class: render.Boolean},
@@ -28,6 +30,7 @@ type answers struct {
 	columns []render.Column
 	out     *render.Writer
 	last    sqlbusrt.Info
+	toldLag time.Duration
 }
 
 func (a *answers) print(rows *sqlbusrt.Rows) error {
@@ -74,7 +77,9 @@ func infoCells(info sqlbusrt.Info) [][]byte {
 func (a *answers) remark(info sqlbusrt.Info, always bool) {
 	var parts []string
 	if skipped := info.Number - a.last.Number - 1; skipped > 0 && a.last.Number > 0 {
-		parts = append(parts, fmt.Sprintf("%d results before this one were missed", skipped))
+		parts = append(parts, fmt.Sprintf("results skipped before this one: %d", skipped))
+	} else if skipped < 0 {
+		parts = append(parts, "the query service has restarted")
 	}
 	if info.Late > 0 {
 		parts = append(parts, "late by "+rounded(info.Late))
@@ -82,7 +87,11 @@ func (a *answers) remark(info sqlbusrt.Info, always bool) {
 	if always = always || info.Expired != a.last.Expired; always && info.Age != sqlbusrt.Unknown {
 		parts = append(parts, "the newest sample is "+rounded(info.Age)+" old"+map[bool]string{true: ", and past its validity"}[info.Expired])
 	}
-	if always && info.Age != sqlbusrt.Unknown && info.Lag >= 50*time.Millisecond {
+	// A lag that goes on is told each time that it has doubled.
+	if info.Lag < noticeableLag {
+		a.toldLag = 0
+	} else if info.Age != sqlbusrt.Unknown && (always || info.Lag > max(2*a.toldLag, time.Second)) {
+		a.toldLag = info.Lag
 		parts = append(parts, "samples of the last "+rounded(info.Lag)+" may be missing")
 	}
 	if a.last = info; len(parts) > 0 {

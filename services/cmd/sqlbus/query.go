@@ -10,6 +10,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt"
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
+	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
 
 const codeNoSuchTable = 1146
@@ -117,6 +118,9 @@ func (q *queryFlags) follow(ctx context.Context, bus *sqlbusrt.Bus, sql string, 
 	}
 	defer results.Close()
 	fmt.Fprintln(out.messages, "publication", results.ID())
+	if q.on != "" && !recorded(ctx, bus, q.on) {
+		out.say(fmt.Sprintf("no topic %q has been recorded yet: `sqlbus topics` lists them", q.on))
+	}
 	var sound, failed uint64
 	for q.count == 0 || sound+failed < q.count {
 		rows, err := results.Next(ctx)
@@ -134,7 +138,7 @@ func (q *queryFlags) follow(ctx context.Context, bus *sqlbusrt.Bus, sql string, 
 		case !ofOneResult, sound == 0 && refusal.Unwrap() == nil:
 			return err
 		default:
-			failed++
+			failed, out.last.Number = failed+1, 0
 			out.say(err.Error())
 		}
 	}
@@ -142,4 +146,19 @@ func (q *queryFlags) follow(ctx context.Context, bus *sqlbusrt.Bus, sql string, 
 		return fmt.Errorf("%d of %d results failed", failed, q.count)
 	}
 	return nil
+}
+
+// recorded gives a topic the benefit of the doubt.
+func recorded(ctx context.Context, bus *sqlbusrt.Bus, topic string) bool {
+	rows, err := bus.Query(ctx, store.TopicsQuery, sqlbusrt.Firm(time.Second))
+	if err != nil {
+		return true
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if string(rows.Values()[0]) == topic {
+			return true
+		}
+	}
+	return rows.Err() != nil
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -70,7 +72,7 @@ func onRejected(flags *cli.Flags, run func(*cobra.Command, *store.Store, state.D
 func retryRejected(c *cobra.Command, db *store.Store, dir state.Dir, topic string) error {
 	done, err := db.RetryRejected(c.Context(), topic)
 	// What an interrupted retry has stored counts too.
-	noteChange(c.Context(), dir)
+	noteChange(c.Context(), dir, slices.Collect(maps.Keys(done.Stored))...)
 	var stored int64
 	for _, count := range done.Stored {
 		stored += count

@@ -59,13 +59,13 @@ func sqlCommand(flags *cli.Flags) *cobra.Command {
 }
 
 // noteChange has the services drop what they keep in memory of the tables, even after an interrupt.
-func noteChange(ctx context.Context, dir state.Dir) {
+func noteChange(ctx context.Context, dir state.Dir, withNewRows ...string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statusLimit)
 	defer cancel()
 	if err := latest.NewClient(dir).Forget(ctx, ""); err != nil {
 		slog.Warn("insert was not told of the change, so its latest samples may be out of date", "why", err)
 	}
-	control.NoteChange(ctx, dir)
+	control.NoteChange(ctx, dir, withNewRows)
 }
 
 // openStore connects to the recorder's database as its administrator.

@@ -17,8 +17,9 @@ func TestQueriesInTime(t *testing.T) {
 	if got := triggered.Output(); !strings.HasPrefix(got, "n\n") || !strings.Contains(triggered.Stderr(), "publication ") {
 		t.Errorf("the triggered query printed %q and %q", got, triggered.Stderr())
 	}
+	rig.Pipe("time,probe,v\n2019-01-01 00:00:00,8,2.5\n", "sqlbus", "pub", "t")
 	for command, want := range map[string][2]string{
-		"--every|20ms|--deadline|1m|--count|2|--info|SELECT v FROM t": {`^v,_result,_age_ns,_lag_ns,_late_ns,_expired\n(1.5,\d+,\d{18},\d+,0,true\n){2}$`, "days old, and past its validity"},
+		"--every|20ms|--deadline|1m|--count|2|--info|SELECT v FROM t WHERE probe = 7": {`^v,_result,_age_ns,_lag_ns,_late_ns,_expired\n(1.5,\d+,\d{18},\d+,0,true\n){2}$`, "days old, and past its validity"},
 		"--latest|t|7":                           {`^time,probe,v,_time\n.*,7,1.5,2020-01-01`, "past its validity"},
 		"--deadline|1ms|SELECT SLEEP(0.05) AS s": {`^s\n0\n$`, "late by"},
 	} {
@@ -36,6 +37,7 @@ func TestQueriesInTime(t *testing.T) {
 		"--every|1s|SELECT * FROM missing":                    "doesn't exist",
 		"--every|1s|DELETE FROM t":                            "one SELECT",
 		"--every|50ms|--class|firm|--count|2|SELECT SLEEP(5)": "2 of 2 results failed",
+		"SELECT ?, '?'":                                       "makes 1, and has got 0",
 		"--latest|t":                                          "probe",
 	} {
 		rig.Refuses(append([]string{"sqlbus", "query"}, strings.Split(command, "|")...), word)
@@ -49,8 +51,19 @@ func TestQueriesInTime(t *testing.T) {
 	if got := events.Output(); !strings.Contains(got, `"payload":{"a":1}`) {
 		t.Errorf("sqlbus sub printed %s", got)
 	}
-	rig.Eventually("the rollup", func() bool {
-		p := rig.Start("sqlbus", "query", "--format", "csv", "SELECT v_avg FROM t_1s WHERE probe = 7")
-		return p.Wait() == nil && p.Stdout() == "v_avg\n1.5\n"
-	})
+	rolledUp := func(want string) {
+		rig.Eventually("the rollup", func() bool {
+			p := rig.Start("sqlbus", "query", "--format", "csv", "SELECT v_max, v_avg FROM t_1s WHERE probe = 7")
+			return p.Wait() == nil && p.Stdout() == "v_max,v_avg\n"+want+"\n"
+		})
+	}
+	rolledUp("1.5,1.5")
+	rig.Pipe("time,probe,v\n2020-01-01 00:00:00,7,ERR\n2020-01-01 00:00:00,7,10.5\n", "sqlbus", "pub", "t", "--key", "probe")
+	rolledUp("10.5,6")
+}
+
+func TestADeclaredQueryIsCheckedAtTheStart(t *testing.T) {
+	rig := rigtest.New(t)
+	rig.File("sqlbus.toml", "[[query.declared]]\nname = 'wipe'\nsql = 'DELETE FROM t'")
+	rig.Refuses([]string{"sqlbus", "up"}, `"wipe"`, "one SELECT")
 }

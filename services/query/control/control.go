@@ -20,11 +20,11 @@ const Socket = "query"
 const (
 	ForReport = 'r' // is answered with a Report
 	ForTurn   = 't' // is answered with a byte when the turn begins, which lasts until the connection ends
-	Changed   = 'c' // is answered with the end of the connection
+	Changed   = 'c' // is followed by a JSON list of topics with new rows, and answered with the end of the connection
 )
 
 // A query service that hangs must not hang those who only do it a courtesy.
-const courtesyLimit = 5 * time.Second
+const courtesyLimit = 2 * time.Second
 
 // Report is how the query service stands.
 type Report struct {
@@ -90,10 +90,13 @@ func AwaitTurn(ctx context.Context, dir state.Dir) (done func()) {
 	return done
 }
 
-// NoteChange tells the query service, if there is one, that any table may have changed.
-func NoteChange(ctx context.Context, dir state.Dir) {
+// NoteChange tells the query service, if there is one, that any table may have changed, and which topics
+// are known to have new rows.
+func NoteChange(ctx context.Context, dir state.Dir, topics []string) {
 	if conn, err := open(ctx, dir, Changed); err == nil {
-		_, _ = io.Copy(io.Discard, conn) // a service that has gone keeps no result
+		// A service that has gone keeps no result.
+		_ = json.NewEncoder(conn).Encode(topics)
+		_, _ = io.Copy(io.Discard, conn)
 		_ = conn.Close()
 	}
 }

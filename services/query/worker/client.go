@@ -22,10 +22,13 @@ const (
 	// A task that is given up gets this long to stop its statement, before the next one takes its place.
 	stopGrace = 10 * time.Millisecond
 	mostIdle  = 16
+	askLimit  = 15 * time.Second
 )
 
 // ErrAway ends a task whose worker has gone.
 var ErrAway = &sqlwire.Failure{Reason: sqlwire.Away, Message: "the query service's worker went away"}
+
+var errSilent = &sqlwire.Failure{Reason: sqlwire.Away, Message: "the query service's worker, or the database, does not answer: see `sqlbus status`"}
 
 // Client is the dispatcher's side. It is safe for concurrent use.
 type Client struct {
@@ -76,6 +79,8 @@ func (c *Client) Waiters(ctx context.Context) ([]store.Waiter, error) {
 }
 
 func ask[T any](ctx context.Context, c *Client, t *task) (answer T, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, askLimit, errSilent)
+	defer cancel()
 	err = c.do(ctx, t, func(reply *sqlwire.Reply) error { return json.Unmarshal(reply.Rows, &answer) })
 	return answer, err
 }

@@ -6,10 +6,13 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync"
 
+	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
 	"github.com/sqlbusrt/sqlbusrt/services/events"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
@@ -32,6 +35,9 @@ type server struct {
 
 // Run serves the dispatcher until ctx ends.
 func Run(ctx context.Context, s *service.Service) (err error) {
+	if err := checkDeclared(s.Config.Query.Declared); err != nil {
+		return fmt.Errorf("%s: %w", s.Config.File, err)
+	}
 	w := &server{service: s, lookups: make(chan struct{}, 4)}
 	if w.store, err = store.Open(ctx, service.Target(s.Config)); err != nil {
 		return err
@@ -53,6 +59,19 @@ func Run(ctx context.Context, s *service.Service) (err error) {
 	}
 	s.Watchdog.Probe(func() bool { return takesConnections(ctx, s) })
 	w.relay.Run(ctx)
+	return nil
+}
+
+func checkDeclared(queries []configs.Declared) error {
+	for _, q := range queries {
+		description, err := guard.Check(q.SQL)
+		if err == nil && q.View && description.Parameters > 0 {
+			err = errors.New("a view can have no parameters")
+		}
+		if err != nil {
+			return fmt.Errorf("query.declared: %q: %w", q.Name, err)
+		}
+	}
 	return nil
 }
 

@@ -16,8 +16,9 @@ type Description struct {
 	// It is not SQL.
 	Canonical string
 	// Shape is the same for statements that also differ in their literals.
-	Shape  uint64
-	Tables []Table
+	Shape      uint64
+	Tables     []Table
+	Parameters int
 	// Headings are the names that the answer's columns take from the text, without those that come from a "*".
 	Headings []string
 	// Hungry is set if it may sort, group or join.
@@ -51,6 +52,11 @@ func (d *Description) finish(sql string, statement ast.Node) {
 	d.Tables, d.Headings = slices.Compact(d.Tables), headings(statement)
 	d.Shape = xxhash.Sum64String(parser.Normalize(sql, "ON"))
 	d.Canonical = d.canonical(sql)
+	for token := range tokens(sql) {
+		if token == "?" {
+			d.Parameters++
+		}
+	}
 }
 
 func headings(node ast.Node) (names []string) {

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -21,6 +22,9 @@ const (
 
 	// summaryMark starts the comment of _key, which tells a summary from any other table.
 	summaryMark = "summary of:"
+
+	// numberText matches no number that is too large for a DOUBLE.
+	numberText = `^[-+]?([0-9]{1,40}([.][0-9]*)?|[.][0-9]+)([eE][-+]?1?[0-9]{1,2})?$`
 )
 
 // Summary is the plan of a table that sums up another by buckets of time and by key.
@@ -93,6 +97,11 @@ func Summarise(source string, sourceColumns []Described, table string, columns [
 			p.to = s.place(have, p.field, []string{roleKey}, []Type{p.typ})
 			s.keys = append(s.keys, p)
 		} else if p.typ.isNumber() {
+			s.numbers = append(s.numbers, p)
+		} else if wasNumber && p.typ == Text {
+			// One "ERR" has made text of the column, and the numbers among it still count.
+			number := fmt.Sprintf("IF(%[1]s REGEXP '%[2]s', %[1]s + 0e0, NULL)", p.from[roleMin], numberText)
+			p.typ, p.from[roleMin], p.from[roleMax] = Double, number, number
 			s.numbers = append(s.numbers, p)
 		}
 	}
