@@ -9,10 +9,12 @@ measure() {
 	"$rt_bench" run "${@:2}" --peers --duration 15s --out "$folder/$1.json"
 }
 
-measure all all
+measure way wakeup,ingest,roundtrip,throughput,insert,query,pipeline
 measure polling roundtrip --back-to-back --wait poll
 measure sleeping roundtrip --back-to-back
 measure idle roundtrip --back-to-back --let-idle
 measure loaded roundtrip --load all
 measure 1KiB throughput --size 1024
 measure 64KiB throughput --size 65536
+measure queries shared,event,deadline,freshness,stream
+measure overload overload

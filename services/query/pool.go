@@ -117,6 +117,11 @@ func (t *ticket) stream() (may bool) {
 	return may
 }
 
+func (t *ticket) crowded() (was bool) {
+	t.pool.do(func(*schedule.Scheduler, time.Duration) { was = t.Crowded() })
+	return was
+}
+
 // leave gives the turn up, and leaves its context alone.
 func (t *ticket) leave() {
 	t.pool.do(func(s *schedule.Scheduler, now time.Duration) { s.Finish(now, &t.Job) })

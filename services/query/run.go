@@ -138,12 +138,15 @@ func (r *run) attempt(ctx context.Context, here bool) (err error) {
 	if err != nil && ctx.Err() != nil && !errors.Is(err, errBulky) {
 		err = context.Cause(ctx)
 	}
-	now := rt.Now()
+	now, whole := rt.Now(), r.took > 0
+	telling := whole
+	if !whole && (errors.Is(err, errMissed) || errors.Is(err, errBound)) {
+		// A run that was cut short in a crowd says nothing of the query.
+		r.took, telling = now-r.began, !r.ticket.crowded()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.runs, r)
-	if whole := r.took > 0; whole || errors.Is(err, errMissed) || errors.Is(err, errBound) {
-		r.took = cmp.Or(r.took, now-r.began)
+	if delete(r.runs, r); telling {
 		r.costs.Learn(now, r.query, r.took, whole)
 	}
 	return err

@@ -30,7 +30,7 @@ func (s *Scheduler) shed(now time.Duration, joined *Job) {
 			costliest = j
 		}
 		if j.Firm && now+work/time.Duration(places)+j.Cost.Typical > j.Deadline {
-			s.refuse(costliest)
+			s.refuse(now, costliest)
 			return
 		}
 		work += j.Cost.Typical
@@ -45,7 +45,7 @@ func (j *Job) latestStart() time.Duration {
 // makeWay stops the least urgent running job, if the most urgent queued one would otherwise start too late.
 func (s *Scheduler) makeWay(now time.Duration) {
 	var blocked, victim *Job
-	for _, queue := range [][]*Job{s.brief, s.lengthy} {
+	for _, queue := range [][]*Job{s.brief, s.keen} {
 		// Behind more overdue jobs than there are places, it would gain nothing.
 		for _, j := range queue[:min(len(queue), s.Connections)] {
 			if j.urgent(now) && (blocked == nil || j.Deadline < blocked.Deadline) {

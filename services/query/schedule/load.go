@@ -4,7 +4,7 @@ import "time"
 
 const (
 	window = 200 * time.Millisecond
-	// The concurrency is halved when this share of the jobs, or of their time, ends late for want of a CPU.
+	// The concurrency is at least halved when this share of the jobs, or of their time, ends late for want of a CPU.
 	tolerated = 0.02
 	// It grows by one after this long without that, and is whole again after calm without any deadline.
 	growEvery = time.Second
@@ -69,7 +69,9 @@ func (s *Scheduler) observe(now time.Duration) {
 	switch {
 	case !s.Adaptation:
 	case float64(l.late) > tolerated*float64(l.ended) || float64(l.wasted) > tolerated*float64(l.spent):
-		l.limit, l.changed = min(max(min(l.limit, l.peak)/2, s.CPUs), l.limit), now
+		lower := min(l.limit, l.peak) * min(l.ended-l.late, l.ended/2+1) / (l.ended + 1)
+		l.limit, l.changed = min(max(lower, s.CPUs), l.limit), now
+		s.thinOut(now)
 	case now-l.lastHopeful > calm:
 		l.limit = s.widest()
 	case l.bound && now-l.changed >= growEvery:

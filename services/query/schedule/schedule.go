@@ -60,6 +60,9 @@ type Job struct {
 	restarts              int
 }
 
+// Crowded reports whether the job has had to share a CPU with lengthy ones.
+func (j *Job) Crowded() bool { return j.crowded }
+
 // urgent reports whether the job can still meet a deadline.
 func (j *Job) urgent(now time.Duration) bool {
 	return j.Deadline != 0 && now+j.Cost.Least <= j.Deadline
@@ -77,11 +80,12 @@ type Scheduler struct {
 	Options
 	Counts Counts
 
-	// Brief and lengthy jobs wait for different places, each in the order in which they are due.
-	brief, lengthy []*Job
-	running        []*Job
-	spare          int64 // memory beyond each connection's minimum
-	load           load
+	// Each queue is in the order in which its jobs are due. The second and third have lengthy jobs, with and without a
+	// deadline ahead of them.
+	brief, keen, patient []*Job
+	running              []*Job
+	spare                int64 // memory beyond each connection's minimum
+	load                 load
 }
 
 // Counts are totals since the start.
@@ -103,7 +107,7 @@ func (s *Scheduler) Submit(now time.Duration, j *Job) {
 		j.due += patience
 	}
 	if s.Waiting() >= mostQueued || s.Admission && j.Firm && !j.urgent(now) {
-		s.refuse(j)
+		s.refuse(now, j)
 		return
 	}
 	s.enqueue(j)
@@ -161,7 +165,7 @@ func (s *Scheduler) NextReview(now time.Duration, j *Job) time.Duration {
 }
 
 // Waiting is the length of the queues.
-func (s *Scheduler) Waiting() int { return len(s.brief) + len(s.lengthy) }
+func (s *Scheduler) Waiting() int { return len(s.brief) + len(s.keen) + len(s.patient) }
 
 // Running counts the jobs that hold a place.
 func (s *Scheduler) Running() int { return len(s.running) }
@@ -188,19 +192,22 @@ func remove(jobs []*Job, j *Job) []*Job {
 	return jobs
 }
 
-func (s *Scheduler) refuse(j *Job) {
+func (s *Scheduler) refuse(now time.Duration, j *Job) {
 	if j.state == queued {
 		s.release(j)
 	}
 	s.Counts.Refused++
-	s.load.troubled++
+	if s.load.troubled++; len(s.leisurely(now)) > s.CPUs {
+		// It may have been refused only because jobs without urgency crowd the CPUs.
+		s.load.ended, s.load.late, s.load.lastHopeful = s.load.ended+1, s.load.late+1, now
+	}
 	j.Tell(Refuse)
 }
 
 // dispatch starts what can start, the most urgent first.
 func (s *Scheduler) dispatch(now time.Duration) {
 	for {
-		brief, lengthy := s.head(now, &s.brief), s.head(now, &s.lengthy)
+		brief, lengthy := s.head(now, &s.brief), s.nextLengthy(now)
 		switch free := len(s.running) < s.Connections; {
 		case free && lengthy != nil && s.hasRoom(now, lengthy) && (brief == nil || lengthy.due < brief.due):
 			if s.start(now, lengthy); lengthy.urgent(now) {
@@ -217,12 +224,21 @@ func (s *Scheduler) dispatch(now time.Duration) {
 	}
 }
 
+// nextLengthy lets overdue patient jobs have one place: they are never starved, and their backlog starves nobody.
+func (s *Scheduler) nextLengthy(now time.Duration) *Job {
+	keen, patient := s.head(now, &s.keen), s.head(now, &s.patient)
+	if keen == nil || patient != nil && patient.due < keen.due && len(s.leisurely(now)) == 0 {
+		return patient
+	}
+	return keen
+}
+
 // head returns a queue's first job, after clearing away those that it is too late for.
 func (s *Scheduler) head(now time.Duration, queue *[]*Job) *Job {
 	for len(*queue) > 0 {
 		switch j := (*queue)[0]; {
 		case s.Admission && j.Firm && now > j.arrived && now+j.Cost.Typical > j.Deadline:
-			s.refuse(j)
+			s.refuse(now, j)
 		case j.due == j.Deadline && !j.Firm && !j.urgent(now):
 			// A job that is late anyway must not make the next ones late too.
 			s.release(j)
@@ -236,10 +252,13 @@ func (s *Scheduler) head(now time.Duration, queue *[]*Job) *Job {
 }
 
 func (s *Scheduler) queueOf(j *Job) *[]*Job {
-	if j.Cost.Brief() {
+	switch {
+	case j.Cost.Brief():
 		return &s.brief
+	case j.due == j.Deadline:
+		return &s.keen
 	}
-	return &s.lengthy
+	return &s.patient
 }
 
 // hasRoom lets an urgent job pass the limit where jobs that are not urgent fill it, which wastes less than a stop.

@@ -111,6 +111,20 @@ func TestUrgentJobsPassALimitThatOthersFill(t *testing.T) {
 	s.expect(t, "start a, start b, start c, start urgent, stop c")
 }
 
+func TestAnOldBacklogKeepsOnePlaceAndNoMore(t *testing.T) {
+	s := newStage(2)
+	s.Preemption = false
+	for _, name := range strings.Fields("a b c d") {
+		s.submit(name, Job{})
+	}
+	s.now += 2 * patience
+	s.submit("urgent", Job{Deadline: time.Second})
+	s.submit("next", Job{Deadline: time.Second})
+	s.finish("a", 0)
+	s.finish("b", 0)
+	s.expect(t, "start a, start b, start urgent, start c")
+}
+
 func TestUrgentJobsGetMemoryFirstAndAStreamKeepsOnlyThat(t *testing.T) {
 	s := newStage(2)
 	s.submit("lazy", Job{Hungry: true})
