@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/BurntSushi/toml"
+
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -186,4 +188,15 @@ func TestTheFirstMatchingTopicEntryCounts(t *testing.T) {
 	equal(t, c.Topics.For("imu/a"), Topic{Name: "imu/a", Validity: Duration{5 * time.Millisecond}})
 	equal(t, c.Topics.For("imu/b").KeepFor.Hours(), 36.0)
 	equal(t, c.Topics.For("other"), Topic{})
+}
+
+// The appliance hands its settings to the services in this way.
+func TestQueriesAndTopicsSurviveBeingWrittenOut(t *testing.T) {
+	isolate(t)
+	c := load(t, Overrides{Config: write(t, "[[topic]]\nname = 'a'\nkeep_for = '7d'\nkeep_size = '1GiB'\nrollups = ['second']\n"+
+		"[[topic]]\nname = 'b'\n[[query.declared]]\nname = 'q'\nsql = 'SELECT 1'\ncost = '1.5ms'")})
+	text, err := toml.Marshal(c)
+	equal(t, err, nil)
+	again := load(t, Overrides{Config: write(t, string(text))})
+	equal(t, []any{again.Topics, again.Query}, []any{c.Topics, c.Query})
 }

@@ -78,7 +78,7 @@ func (a *answers) remark(info sqlbusrt.Info, always bool) {
 	var parts []string
 	if skipped := info.Number - a.last.Number - 1; skipped > 0 && a.last.Number > 0 {
 		parts = append(parts, fmt.Sprintf("results skipped before this one: %d", skipped))
-	} else if skipped < 0 {
+	} else if skipped < 0 && a.last.Number > 0 {
 		parts = append(parts, "the query service has restarted")
 	}
 	if info.Late > 0 {

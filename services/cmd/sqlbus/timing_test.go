@@ -24,7 +24,7 @@ func TestQueriesInTime(t *testing.T) {
 		"--deadline|1ms|SELECT SLEEP(0.05) AS s": {`^s\n0\n$`, "late by"},
 	} {
 		p := rig.Start("sqlbus", append([]string{"query", "--format", "csv"}, strings.Split(command, "|")...)...)
-		if got := p.Output(); !regexp.MustCompile(want[0]).MatchString(got) || !strings.Contains(p.Stderr(), want[1]) {
+		if got := p.Output(); !regexp.MustCompile(want[0]).MatchString(got) || !strings.Contains(p.Stderr(), want[1]) || strings.Contains(p.Stderr(), "restarted") {
 			t.Errorf("%s printed %q and %q", command, got, p.Stderr())
 		}
 	}
