@@ -57,7 +57,7 @@ func TestFleet(t *testing.T) {
 
 	g.logIn("")
 	g.expectKernel("rt", "rt")
-	g.expect("pgrep -c 'rt-bench|stress-ng|hackbench|cyclictest' || true", "0")
+	g.expect("grep -lsE 'rt-bench|stress-ng|hackbench|cyclictest' /proc/[0-9]*/comm | wc -l", "0")
 	g.run("rt-bench run wakeup --duration 1s --load none --break-at 1us --out /root/outlier.json")
 	g.run("grep sched_switch /root/outlier.trace.txt")
 }
