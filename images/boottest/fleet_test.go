@@ -57,7 +57,8 @@ func TestFleet(t *testing.T) {
 
 	g.logIn("")
 	g.expectKernel("rt", "rt")
-	g.expect("grep -lsE 'rt-bench|stress-ng|hackbench|cyclictest' /proc/[0-9]*/comm | wc -l", "0")
+	// pgrep warns of any long pattern, although it matches each alternative.
+	g.expect("pgrep -c 'rt-bench|stress-ng|hackbench|cyclictest' 2>/dev/null || true", "0")
 	g.run("rt-bench run wakeup --duration 1s --load none --break-at 1us --out /root/outlier.json")
 	g.run("grep sched_switch /root/outlier.trace.txt")
 }
