@@ -55,8 +55,11 @@ func (s *Spec) Check() error {
 func (b *Bus) endpoint(s *Spec, writer bool) (*wire.Endpoint, rtps.Options) {
 	e := &wire.Endpoint{
 		Topic: s.Topic, TypeName: cmp.Or(s.TypeName, "sqlbus::Any"), Partitions: s.Partitions, UserData: s.UserData,
-		Reliable: !s.BestEffort, TransientLocal: s.TransientLocal,
+		Reliable:        !s.BestEffort,
 		Representations: []uint16{wire.XCDR1, wire.XCDR2}, Traits: s.Traits | wire.Native, Site: b.Key.Site(),
+	}
+	if s.TransientLocal {
+		e.Durability = wire.TransientLocal
 	}
 	o := rtps.Options{IgnoreLocal: s.IgnoreLocal}
 	if s.Type != nil {

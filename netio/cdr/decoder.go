@@ -76,7 +76,7 @@ func (r *rowReader) read(l *Layout, payload []byte) error {
 		return err
 	}
 	// Members may be missing only where the layout has promised that they can be null.
-	if r.members(&l.root, r.delimited && l.root.typ.Appendable); r.err != nil {
+	if r.members(&l.root, r.delimited && l.root.typ.Extensibility == types.Appendable); r.err != nil {
 		return fmt.Errorf("field %s: %w", l.Leaves[r.current].Name(), r.err)
 	}
 	return nil
@@ -116,7 +116,7 @@ func (r *rowReader) member(n *node) {
 	t, v := n.typ, &r.values[n.first]
 	switch {
 	case t.Kind == types.Struct:
-		outer := r.enter(t.Appendable)
+		outer := r.enter(t.Extensibility == types.Appendable)
 		r.members(n, outer != region{})
 		r.leave(outer)
 	case t.Elem == nil:

@@ -27,7 +27,7 @@ func (l *Layout) Append(dst []byte, values []Value) ([]byte, error) {
 }
 
 func (l *Layout) writeStruct(w *writer, n *node, values []Value) error {
-	start := w.enter(n.typ.Appendable)
+	start := w.enter(n.typ.Extensibility == types.Appendable)
 	for i := range n.members {
 		m := &n.members[i]
 		if m.optional {

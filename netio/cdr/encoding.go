@@ -42,7 +42,7 @@ func encodingOf(t *types.Type) byte {
 	switch {
 	case !UsesXCDR2(t):
 		return plainXCDR1
-	case t.Appendable:
+	case t.Extensibility == types.Appendable:
 		return delimitedXCDR2
 	default:
 		return plainXCDR2
@@ -73,7 +73,7 @@ func (c *cursor) aligned(size int) int { return c.pos + (c.origin-c.pos)&(size-1
 // The dimensions of an array share one.
 func hasLengthPrefix(t *types.Type) bool {
 	if t.Elem == nil {
-		return t.Appendable
+		return t.Extensibility == types.Appendable
 	}
 	elem := t.Elem
 	for t.Kind == types.Array && elem.Kind == types.Array {

@@ -81,7 +81,7 @@ func (l *Layout) add(member Leaf, optional bool) node {
 	wholeKey := !t.Keyed()
 	for _, f := range t.Fields {
 		inner := Leaf{Path: append(slices.Clip(member.Path), f.Name), Type: f.Type, Key: member.Key && (f.Key || wholeKey)}
-		inner.Nullable = member.Nullable || f.Optional || t.Appendable && !inner.Key
+		inner.Nullable = member.Nullable || f.Optional || t.Extensibility == types.Appendable && !inner.Key
 		n.members = append(n.members, l.add(inner, f.Optional))
 	}
 	n.end = len(l.Leaves)

@@ -65,11 +65,7 @@ func (f *formatter) declare(t *types.Type, name identifier) string {
 	var text string
 	switch t.Kind {
 	case types.Struct:
-		extensibility := "@final"
-		if t.Appendable {
-			extensibility = "@appendable"
-		}
-		text = fmt.Sprintf("%s%s struct %s {\n%s};", name.annotation, extensibility, name.local, f.fields(t))
+		text = fmt.Sprintf("%s@%s struct %s {\n%s};", name.annotation, t.Extensibility, name.local, f.fields(t))
 	case types.Enum:
 		text = fmt.Sprintf("%senum %s { %s };", name.annotation, name.local, f.labels(t, name))
 	default:

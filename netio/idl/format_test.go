@@ -47,7 +47,7 @@ func drawType(t *rapid.T, depth int) *types.Type {
 }
 
 func drawStruct(t *rapid.T, depth int) *types.Type {
-	typ := &types.Type{Kind: types.Struct, Name: anyName.Draw(t, "struct"), Appendable: rapid.Bool().Draw(t, "appendable")}
+	typ := &types.Type{Kind: types.Struct, Name: anyName.Draw(t, "struct"), Extensibility: types.Extensibility(rapid.IntRange(0, 1).Draw(t, "extensibility"))}
 	for _, name := range rapid.SliceOfNDistinct(anyName, 1, 4, rapid.ID).Draw(t, "fields") {
 		role := rapid.IntRange(0, 2).Draw(t, "role")
 		typ.Fields = append(typ.Fields, types.Field{Name: name, Type: drawType(t, depth), Key: role == 1, Optional: role == 2})

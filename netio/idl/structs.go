@@ -29,13 +29,16 @@ func (r *resolver) structure(scope string, d *definition) (*types.Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &types.Type{Kind: types.Struct, Name: name, Appendable: d.Annotations.extensible("appendable")}
+	t := &types.Type{Kind: types.Struct, Name: name}
+	if d.Annotations.extensible("appendable") {
+		t.Extensibility = types.Appendable
+	}
 	if d.Struct.Base != "" {
 		base, err := r.lookupStruct(scope, d.Pos, d.Struct.Base)
 		if err != nil {
 			return nil, err
 		}
-		t.Appendable = t.Appendable || base.Appendable
+		t.Extensibility = max(t.Extensibility, base.Extensibility)
 		if t.Fields, err = r.copyFields(d.Pos, base); err != nil {
 			return nil, err
 		}

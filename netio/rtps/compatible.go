@@ -24,7 +24,7 @@ func Compatible(writer, reader *wire.Endpoint) bool {
 	sameType := writer.TypeName == reader.TypeName && writer.GUID.Entity.Keyed() == reader.GUID.Entity.Keyed()
 	return sameType && writer.Exclusive == reader.Exclusive &&
 		(writer.Reliable || !reader.Reliable) &&
-		(writer.TransientLocal || !reader.TransientLocal) &&
+		writer.Durability >= reader.Durability &&
 		slices.Contains(representations(reader), representations(writer)[0])
 }
 
@@ -37,14 +37,14 @@ type Class struct {
 // ClassOf returns the endpoint's Class.
 func ClassOf(e *wire.Endpoint) Class {
 	partitions := strings.Join(e.Partitions, "\x00")
-	return Class{e.Topic, e.TypeName, partitions, e.GUID.Entity.Keyed(), e.Reliable, e.TransientLocal, e.Exclusive}
+	return Class{e.Topic, e.TypeName, partitions, e.GUID.Entity.Keyed(), e.Reliable, e.Latched(), e.Exclusive}
 }
 
 // MirrorOf returns a reader that asks for exactly what the writer offers.
 func MirrorOf(writer *wire.Endpoint) (*wire.Endpoint, Options) {
 	return &wire.Endpoint{
 		Topic: writer.Topic, TypeName: writer.TypeName, Partitions: writer.Partitions,
-		Reliable: writer.Reliable, TransientLocal: writer.TransientLocal, Exclusive: writer.Exclusive,
+		Reliable: writer.Reliable, Policies: wire.Policies{Durability: min(writer.Durability, wire.TransientLocal), Exclusive: writer.Exclusive},
 		Representations: []uint16{wire.XCDR1, wire.XCDR2}, Traits: wire.Native,
 	}, Options{Keyed: writer.GUID.Entity.Keyed()}
 }

@@ -26,6 +26,7 @@ type directory struct {
 	publications, subscriptions *Writer
 	topics                      map[string]*topic
 	entities                    uint32
+	lookup
 }
 
 func newDirectory(e *Engine) directory {
@@ -34,6 +35,7 @@ func newDirectory(e *Engine) directory {
 		publications:  e.NewWriter(wire.PublicationsWriter, config),
 		subscriptions: e.NewWriter(wire.SubscriptionsWriter, config),
 		topics:        map[string]*topic{},
+		lookup:        newLookup(e),
 	}
 }
 
@@ -51,11 +53,13 @@ func (p *Participant) connectDiscovery(peer *Peer) {
 	}
 	connect(p.publications, wire.PublicationsReader, wire.HasPublicationsWriter, wire.HasPublicationsReader)
 	connect(p.subscriptions, wire.SubscriptionsReader, wire.HasSubscriptionsWriter, wire.HasSubscriptionsReader)
+	p.connectLookup(peer)
 }
 
 func (p *Participant) disconnectDiscovery(peer *Peer) {
 	p.publications.Unmatch(wire.GUID{Prefix: peer.Prefix, Entity: wire.PublicationsReader})
 	p.subscriptions.Unmatch(wire.GUID{Prefix: peer.Prefix, Entity: wire.SubscriptionsReader})
+	p.disconnectLookup(peer)
 	for _, in := range peer.discovery {
 		in.Close()
 	}

@@ -177,7 +177,7 @@ func endpoint(change ...func(*wire.Endpoint)) *wire.Endpoint {
 }
 
 func bestEffort(e *wire.Endpoint) { e.Reliable = false }
-func latching(e *wire.Endpoint)   { e.TransientLocal = true }
+func latching(e *wire.Endpoint)   { e.Durability = wire.TransientLocal }
 func recording(e *wire.Endpoint)  { e.Traits |= wire.Recorder }
 
 func (n *network) subscribe(p *Participant, e *wire.Endpoint) *ledger {

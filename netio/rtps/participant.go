@@ -19,7 +19,8 @@ const (
 
 	builtins = wire.HasParticipantWriter | wire.HasParticipantReader |
 		wire.HasPublicationsWriter | wire.HasPublicationsReader |
-		wire.HasSubscriptionsWriter | wire.HasSubscriptionsReader
+		wire.HasSubscriptionsWriter | wire.HasSubscriptionsReader |
+		wire.HasTypeRequestWriter | wire.HasTypeReplyReader
 )
 
 var (

@@ -37,7 +37,7 @@ func (p *Participant) AddWriter(endpoint *wire.Endpoint, o Options, config Write
 		recorder := reader.Traits.Has(wire.Recorder)
 		w.Match(Subscription{
 			Reader: reader.GUID, Addr: reader.Addr, Reliable: reliable,
-			Replay:   endpoint.TransientLocal && reader.TransientLocal,
+			Replay:   endpoint.Latched() && reader.Latched(),
 			Recorder: recorder, Lossless: recorder && reader.Traits.Has(wire.Lossless),
 			Trusted: recorder && reliable && (endpoint.Site == wire.Site{} || endpoint.Site == reader.Site),
 		})
@@ -54,7 +54,7 @@ func (p *Participant) AddReader(endpoint *wire.Endpoint, o Options, connect func
 		return connect(writer, Link{
 			Writer: writer.GUID, Reader: endpoint.GUID.Entity, Addr: writer.Addr,
 			Reliable:    endpoint.Reliable && writer.Reliable,
-			SkipHistory: writer.TransientLocal && !endpoint.TransientLocal && !writer.Traits.Has(wire.Native),
+			SkipHistory: writer.Latched() && !endpoint.Latched() && !writer.Traits.Has(wire.Native),
 		})
 	})
 }

@@ -19,9 +19,8 @@ func mismatch(a, b *Type, path string) error {
 		return differs(path, fmt.Sprintf("an array of %d", a.Length), fmt.Sprintf("an array of %d", b.Length))
 	case a.Elem != nil:
 		return mismatch(a.Elem, b.Elem, path+"[]")
-	case path != "" && a.Appendable != b.Appendable:
-		words := map[bool]string{true: "appendable", false: "final"}
-		return differs(path, words[a.Appendable], words[b.Appendable])
+	case path != "" && a.Extensibility != b.Extensibility:
+		return differs(path, a.Extensibility, b.Extensibility)
 	}
 	if path != "" {
 		path += "."

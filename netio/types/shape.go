@@ -23,6 +23,7 @@ var kinds = [...]struct {
 	Int64: {"int64", 8}, Uint64: {"uint64", 8}, Float32: {"float32", 4}, Float64: {"float64", 8},
 	String: {"string", 0}, Enum: {"enum", 4}, Time: {"time", 8},
 	Array: {"array", 0}, Sequence: {"sequence", 0}, Struct: {"struct", 0},
+	WideChar: {"wchar", 2}, WideString: {"wstring", 0}, Union: {"union", 0},
 }
 
 // String names the kind for messages.

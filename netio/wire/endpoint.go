@@ -36,12 +36,12 @@ type Endpoint struct {
 	Topic           string
 	TypeName        string
 	Reliable        bool
-	TransientLocal  bool // or any stronger durability
-	Exclusive       bool // ownership
 	Partitions      []string
 	Representations []uint16 // a writer uses the first; none means XCDR1
 	Unicast         []netip.AddrPort
 	UserData        []byte
+	TypeInformation string // the hashes by which XTypes knows its type: little-endian XCDR2 without a header
+	Policies
 
 	Traits Traits
 	Site   Site
@@ -55,13 +55,6 @@ const (
 	idlPiece        = 60000 // a parameter's length has 16 bits, so long IDL goes in several
 )
 
-func kindIf(set bool, otherwise, kind uint32) []byte {
-	if set {
-		return number(kind)
-	}
-	return number(otherwise)
-}
-
 // Marshal returns the announcement's payload.
 func (e *Endpoint) Marshal() []byte {
 	b := appendGUID(startParameters(), pidEndpointGUID, e.GUID)
@@ -69,8 +62,7 @@ func (e *Endpoint) Marshal() []byte {
 	b = appendParameter(b, pidTopicName, text(e.Topic))
 	b = appendParameter(b, pidTypeName, text(e.TypeName))
 	b = appendParameter(b, pidReliability, appendDuration(kindIf(e.Reliable, kindBestEffort, kindReliable), maxBlockingTime))
-	b = appendParameter(b, pidDurability, kindIf(e.TransientLocal, 0, 1))
-	b = appendParameter(b, pidOwnership, kindIf(e.Exclusive, 0, 1))
+	b = e.Policies.append(b)
 	b = appendLocators(b, pidUnicastLocator, e.Unicast)
 	if len(e.Partitions) > 0 {
 		value := number(uint32(len(e.Partitions)))
@@ -113,10 +105,10 @@ func ParseEndpoint(payload []byte, writer bool) (*Endpoint, error) {
 			e.TypeName = list.text()
 		case pidReliability:
 			e.Reliable = list.number() >= kindReliable
-		case pidDurability:
-			e.TransientLocal = list.number() > 0
-		case pidOwnership:
-			e.Exclusive = list.number() > 0
+		case pidTypeInformation:
+			if !list.big {
+				e.TypeInformation = string(list.value)
+			}
 		case pidUnicastLocator:
 			e.Unicast = list.locator(e.Unicast)
 		case pidPartition:
@@ -135,6 +127,8 @@ func ParseEndpoint(payload []byte, writer bool) (*Endpoint, error) {
 			e.Site = Site(list.take(len(e.Site)))
 		case pidIDL:
 			idl = append(idl, list.octets()...)
+		default:
+			e.Policies.parse(&list)
 		}
 	}
 	if list.err != nil || e.GUID == (GUID{}) || e.Topic == "" {

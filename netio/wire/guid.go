@@ -24,6 +24,11 @@ const (
 	SubscriptionsWriter EntityID = 0x000004c2
 	SubscriptionsReader EntityID = 0x000004c7
 	ParticipantWriter   EntityID = 0x000100c2
+
+	TypeRequestWriter EntityID = 0x000300c3
+	TypeRequestReader EntityID = 0x000300c4
+	TypeReplyWriter   EntityID = 0x000301c3
+	TypeReplyReader   EntityID = 0x000301c4
 )
 
 const (

@@ -11,15 +11,23 @@ import (
 const (
 	pidSentinel           = 0x0001
 	pidLease              = 0x0002
+	pidTimeFilter         = 0x0004
 	pidTopicName          = 0x0005
+	pidStrength           = 0x0006
 	pidTypeName           = 0x0007
 	pidDomain             = 0x000f
 	pidProtocolVersion    = 0x0015
 	pidVendor             = 0x0016
 	pidReliability        = 0x001a
+	pidLiveliness         = 0x001b
 	pidDurability         = 0x001d
 	pidOwnership          = 0x001f
+	pidPresentation       = 0x0021
+	pidDeadline           = 0x0023
+	pidDestinationOrder   = 0x0025
+	pidLatencyBudget      = 0x0027
 	pidPartition          = 0x0029
+	pidLifespan           = 0x002b
 	pidUserData           = 0x002c
 	pidUnicastLocator     = 0x002f
 	pidDefaultUnicast     = 0x0031
@@ -30,6 +38,7 @@ const (
 	pidKeyHash            = 0x0070
 	pidStatusInfo         = 0x0071
 	pidRepresentation     = 0x0073
+	pidTypeInformation    = 0x0075
 
 	// Ours, in the range left to vendors and clear of the ids that other stacks read whatever the vendor.
 	pidTraits = 0xb501

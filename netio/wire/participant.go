@@ -15,6 +15,14 @@ const (
 	HasSubscriptionsReader
 )
 
+// The same for XTypes' TypeLookup service.
+const (
+	HasTypeRequestWriter = 1 << (12 + iota)
+	HasTypeRequestReader
+	HasTypeReplyWriter
+	HasTypeReplyReader
+)
+
 // UnknownDomain is the domain of a participant that does not announce one.
 const UnknownDomain = -1
 

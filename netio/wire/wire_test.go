@@ -143,7 +143,11 @@ func TestAnnouncementsRoundTrip(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	endpoint := &Endpoint{
-		GUID: GUID{testPrefix, testRoute.Writer}, Topic: "rt/imu", TypeName: "a::B", TransientLocal: true, Exclusive: true,
+		GUID: GUID{testPrefix, testRoute.Writer}, Topic: "rt/imu", TypeName: "a::B",
+		Policies: Policies{
+			Durability: Transient, Exclusive: true, Strength: -3, Deadline: time.Second, Liveliness: ManualByTopic, Lease: 7,
+			Lifespan: time.Hour, Spacing: time.Millisecond,
+		},
 		Partitions: []string{"x", "", "long*"}, Representations: []uint16{XCDR2}, Unicast: addrs, UserData: []byte{1},
 		Traits: Native | Lossless, Site: Site{1}, IDL: strings.Repeat("x", 2*idlPiece+1),
 	}
