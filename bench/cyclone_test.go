@@ -133,7 +133,7 @@ func TestCycloneSensorOnTheRecordersHost(t *testing.T) {
 func TestForeignTypeFromAnIDLFileOrElseRaw(t *testing.T) {
 	recorder, sensor := rigtest.Pair(t)
 	recorder.File("types.idl", "@final struct OneULong { unsigned long seq; };")
-	recorder.Up("[record]\nidl = ['types.idl']\n")
+	recorder.Up("[record]\ntypes = ['types.idl']\n")
 	sensor.Run("ddsperf", "-D1", "-TOU", "pub", "1kHz")
 	sensor.Run("ddsperf", "-D1", "-TK32", "-u", "pub", "1kHz")
 	sensor.Expect("SELECT max(seq) - min(seq) + 1 = count(*), count(*) > 100 FROM DDSPerfRDataOU", "1,1")

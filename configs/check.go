@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -125,25 +124,6 @@ func (i Ingest) check() error {
 func (s Size) atLeast(key string, least Size) error {
 	if s < least {
 		return fmt.Errorf("%s: %s is too small; the least is %s", key, s, least)
-	}
-	return nil
-}
-
-func (r Record) check() error {
-	for _, pattern := range r.Lossless {
-		if _, err := matchTopic(pattern, ""); err != nil || pattern == "" {
-			return fmt.Errorf(`record.lossless: %q is not a topic pattern such as "imu/*"`, pattern)
-		}
-	}
-	return nil
-}
-
-// checkFiles is apart from check, since the appliance's settings are also checked on other machines.
-func (r Record) checkFiles() error {
-	for _, p := range r.IDL {
-		if _, err := os.Stat(p); err != nil {
-			return fmt.Errorf("record.idl: %q: %w", p, errors.Unwrap(err))
-		}
 	}
 	return nil
 }

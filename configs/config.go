@@ -4,10 +4,7 @@ package configs
 
 import (
 	"net/netip"
-	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 )
 
 // The values of Config.Services.
@@ -75,26 +72,6 @@ type Ingest struct {
 // Journal configures the service that makes samples durable.
 type Journal struct {
 	MaxSize Size `toml:"max_size"`
-}
-
-// Record says how topics are recorded.
-type Record struct {
-	Lossless []string `toml:"lossless"` // topic patterns
-	IDL      []string `toml:"idl"`      // files or folders
-}
-
-// IsLossless reports whether the topic matches a pattern in Lossless. The patterns are those of path.Match,
-// except that a slash is an ordinary character.
-func (r Record) IsLossless(topic string) bool {
-	return slices.ContainsFunc(r.Lossless, func(pattern string) bool {
-		matched, _ := matchTopic(pattern, topic)
-		return matched
-	})
-}
-
-// matchTopic hides slashes from path.Match behind a byte that no topic name holds.
-func matchTopic(pattern, topic string) (bool, error) {
-	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(topic, "/", "\x00"))
 }
 
 // Database selects the database. The DSNs hold passwords and must not be printed.

@@ -59,7 +59,7 @@ func TestErrorsNameFileAndKey(t *testing.T) {
 		"[[topic]]\nvalidity = '1s'":     "topic: entry 1 needs a name",
 		"[[topic]]\nkeep_for = '7'":      `"7" is not a length of time`,
 		"[[topic]]\nkeep_fr = '7d'":      "nearest known key is topic.keep_for",
-		"record.idl = ['absent.idl']":    `absent.idl": no such file`,
+		"record.types = ['absent.idl']":  `absent.idl": no such file`,
 		"database.query_dsn = 'u@/data'": "database.query_dsn: needs database.dsn",
 	} {
 		t.Run(content, func(t *testing.T) {

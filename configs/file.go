@@ -94,8 +94,8 @@ func (c *Config) decode(content []byte, known schema, more ...any) error {
 		return err
 	}
 	c.Dir, c.KeyFile = Beside(c.File, c.Dir), Beside(c.File, c.KeyFile)
-	for i, p := range c.Record.IDL {
-		c.Record.IDL[i] = Beside(c.File, p)
+	for i, p := range c.Record.Types {
+		c.Record.Types[i] = Beside(c.File, p)
 	}
 	return c.check()
 }

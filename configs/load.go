@@ -15,6 +15,7 @@ const (
 	envInterface = "SQLBUS_INTERFACE"
 	envDomain    = "SQLBUS_DOMAIN"
 	envKeyFile   = "SQLBUS_KEY_FILE"
+	envROSDomain = "ROS_DOMAIN_ID"
 
 	// homelessDir is the state folder of a user with no home.
 	homelessDir = "/var/lib/sqlbus"
@@ -29,13 +30,18 @@ type Overrides struct {
 	Domain                 *int
 }
 
-// Load applies, in this order, the defaults, the file, the SQLBUS_* variables and o. It creates nothing.
+// Load applies, in this order, the defaults, ROS_DOMAIN_ID, the file, the SQLBUS_* variables and o. It creates nothing.
 // The file is o.Config, or else SQLBUS_CONFIG, or else sqlbus.toml in the state folder if there is one.
 // Failing those, and with no folder named, it is /etc/sqlbus/sqlbus.toml for a user who can read that.
 func Load(o Overrides) (*Config, error) {
 	c, known, err := defaults("")
 	if err != nil {
 		return nil, err
+	}
+	if o.Domain == nil && os.Getenv(envDomain) == "" {
+		if err := c.Bus.domainFrom(envROSDomain); err != nil {
+			return nil, err
+		}
 	}
 	dir := cmp.Or(o.Dir, os.Getenv(envDir))
 	if c.File = cmp.Or(o.Config, os.Getenv(envConfig)); c.File == "" {
@@ -86,14 +92,18 @@ func (b *Bus) override(o Overrides) (err error) {
 		b.Domain = *o.Domain
 		return checkDomain("--domain", b.Domain)
 	}
-	text := os.Getenv(envDomain)
+	return b.domainFrom(envDomain)
+}
+
+func (b *Bus) domainFrom(variable string) (err error) {
+	text := os.Getenv(variable)
 	if text == "" {
 		return nil
 	}
 	if b.Domain, err = strconv.Atoi(text); err != nil {
-		return fmt.Errorf("%s: %q is not a number from 0 to %d", envDomain, text, maxDomain)
+		return fmt.Errorf("%s: %q is not a number from 0 to %d", variable, text, maxDomain)
 	}
-	return checkDomain(envDomain, b.Domain)
+	return checkDomain(variable, b.Domain)
 }
 
 // fileIn returns the state folder's file, or nothing if it has none or is closed to this user.

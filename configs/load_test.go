@@ -16,7 +16,7 @@ import (
 
 // isolate clears the variables that Load reads, and returns an empty home folder.
 func isolate(t *testing.T) string {
-	for _, name := range []string{envDir, envConfig, envInterface, envDomain, envKeyFile, "XDG_STATE_HOME"} {
+	for _, name := range []string{envDir, envConfig, envInterface, envDomain, envKeyFile, envROSDomain, "XDG_STATE_HOME"} {
 		t.Setenv(name, "")
 	}
 	home := t.TempDir()
@@ -63,7 +63,7 @@ func TestDefaults(t *testing.T) {
 		RT:       RT{Ingest: service(80), Journal: service(70), Query: service(60), Insert: service(40)},
 		Ingest:   Ingest{Port: "auto", Ring: 64 << 20},
 		Journal:  Journal{MaxSize: 4 << 30},
-		Record:   Record{Lossless: []string{}, IDL: []string{}},
+		Record:   Record{Include: []string{}, Exclude: []string{}, Lossless: []string{}, Types: []string{}},
 		Query:    Query{Connections: 16, Memory: 256 << 20, MinMemory: 4 << 20, MaxMemory: 64 << 20, Without: []string{}},
 	})
 	if made, _ := os.ReadDir(home); len(made) > 0 {
@@ -106,10 +106,10 @@ func TestLaterSourcesWin(t *testing.T) {
 
 func TestPathsAreRelativeToTheFile(t *testing.T) {
 	home := isolate(t)
-	file := write(t, "dir = 'state'\nkey_file = '~/key'\nrecord.idl = ['.']")
+	file := write(t, "dir = 'state'\nkey_file = '~/key'\nrecord.types = ['.']")
 	c := load(t, Overrides{Config: file})
 	folder := filepath.Dir(file)
-	equal(t, []string{c.Dir, c.KeyFile, c.Record.IDL[0]}, []string{folder + "/state", home + "/key", folder})
+	equal(t, []string{c.Dir, c.KeyFile, c.Record.Types[0]}, []string{folder + "/state", home + "/key", folder})
 }
 
 func TestEnvironReproducesTheSettings(t *testing.T) {

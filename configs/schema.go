@@ -24,6 +24,7 @@ view = false
 max_age = "0"
 [[topic]]
 name = ""
+time = ""
 validity = "0"
 keep_for = "0"
 keep_size = "0"

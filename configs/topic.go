@@ -11,9 +11,13 @@ const (
 	RollupMinute = "minute"
 )
 
+// TimeFromSource is the Topic.Time that takes no field, but the time that the writer gave the sample.
+const TimeFromSource = "source"
+
 // Topic holds the settings of the topics whose names match a pattern. Each is off while it is zero.
 type Topic struct {
 	Name     string   `toml:"name"`
+	Time     string   `toml:"time"` // a field's path, TimeFromSource, or empty for a ROS header's stamp
 	Validity Duration `toml:"validity"`
 	KeepFor  Duration `toml:"keep_for"`
 	KeepSize Size     `toml:"keep_size"`

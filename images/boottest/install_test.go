@@ -34,7 +34,7 @@ func TestInstallFromAStick(t *testing.T) {
 	l.File("site.key", siteKey)
 	g.feed("cat > settings.toml", strings.NewReader(l.settings(
 		`site_key = ""`, `site_key = "`+siteKey+`"`, `data_disk = ""`, `data_disk = "/dev/disk/by-id/virtio-disk2"`,
-		`"ntp"`+"\n", `"ptp-master"`+"\n", "domain = 0", "domain = 7\n[record]\nidl = ['.']")))
+		`"ntp"`+"\n", `"ptp-master"`+"\n", "domain = 0", "domain = 7\n[record]\ntypes = ['.']")))
 	g.feed("cat > image.gz", l.open(image+".gz"))
 	g.refuses("sqlbus flash image.gz --yes "+stickDisk, "mounted")
 	g.refuses("sqlbus flash image.gz "+internalDisk, "--yes")

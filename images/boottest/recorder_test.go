@@ -57,11 +57,11 @@ func TestRecordingAndKernels(t *testing.T) {
 	g.expectKernel("rt", "rt")
 
 	// This last boot finds the disk full, and an IDL file that is none.
-	g.run(`echo 'struct {{' > /config/a.idl; printf '\n[record]\nidl = ["a.idl"]\n' >> /config/sqlbusrt.toml`)
+	g.run(`echo 'struct {{' > /config/a.idl; printf '\n[record]\ntypes = ["a.idl"]\n' >> /config/sqlbusrt.toml`)
 	g.refuses("sqlbus machine check", "/config/a.idl:1:8")
 	g.restart(`for size in 1G 64M 1M 4K; do while fallocate -l $size $(mktemp -p /data) 2>/dev/null; do :; done; done; sqlbus boot full --reboot`)
 	g.logIn("ready")
-	g.await(`PROBLEM +recorder: record.idl: .*\s+PROBLEM +the disk is full`)
+	g.await(`PROBLEM +recorder: record.types: .*\s+PROBLEM +the disk is full`)
 	g.run("sqlbus sql 'DROP TABLE counter'")
 	g.eventually("the end of probation", probationOver)
 	g.expect("grep ^kernel= /boot/efi/EFI/debian/grubenv", "kernel=full")

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/netio/idl"
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
@@ -54,7 +55,7 @@ func (s *Spec) Check() error {
 
 func (b *Bus) endpoint(s *Spec, writer bool) (*wire.Endpoint, rtps.Options) {
 	e := &wire.Endpoint{
-		Topic: s.Topic, TypeName: cmp.Or(s.TypeName, "sqlbus::Any"), Partitions: s.Partitions, UserData: s.UserData,
+		Topic: configs.DDSTopic(s.Topic), TypeName: cmp.Or(s.TypeName, "sqlbus::Any"), Partitions: s.Partitions, UserData: s.UserData,
 		Reliable:        !s.BestEffort,
 		Representations: []uint16{wire.XCDR1, wire.XCDR2}, Traits: s.Traits | wire.Native, Site: b.Key.Site(),
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/netio/idl"
 )
@@ -19,15 +20,21 @@ const (
 // Catalog holds the types of the configured .idl files, by scoped name.
 type Catalog struct{ library idl.Library }
 
-// Load reads .idl files and folders of them.
-func Load(paths []string) (Catalog, error) {
-	library, err := idl.LoadLibrary(paths)
-	return Catalog{library}, err
+// Open finds the types that the configuration makes known. The catalog is safe for concurrent use.
+func Open(c *configs.Config) (*Catalog, error) {
+	library, err := idl.LoadLibrary(c.Record.Types)
+	return &Catalog{library}, err
+}
+
+// Check reports what is wrong with type files and folders.
+func Check(paths []string) error {
+	_, err := idl.LoadLibrary(paths)
+	return err
 }
 
 // Layout returns the columns of a writer's type: the one that it announced, or else the one that the
 // configuration has under its name.
-func (c Catalog) Layout(topic, typeName, announced string) (*cdr.Layout, error) {
+func (c *Catalog) Layout(topic, typeName, announced string) (*cdr.Layout, error) {
 	typeName = strings.TrimPrefix(typeName, "::")
 	t := c.library.Types[typeName]
 	if announced == "" && t == nil && typeName == perfType && strings.HasPrefix(topic, perfTopics) {
@@ -43,7 +50,7 @@ func (c Catalog) Layout(topic, typeName, announced string) (*cdr.Layout, error) 
 		return nil, refusal
 	}
 	if t == nil {
-		return nil, fmt.Errorf("the type %s is unknown: list its .idl file under [record] idl", typeName)
+		return nil, fmt.Errorf("the type %s is unknown: list its .idl file under [record] types", typeName)
 	}
 	return cdr.Flatten(t)
 }

@@ -34,7 +34,7 @@ const (
 type inserter struct {
 	store   *store.Store
 	folder  shard.Folder
-	types   catalog.Catalog
+	types   *catalog.Catalog
 	latest  *latest.Cache
 	batches chan *shard.Batch // one for each load that may run
 	journal atomic.Pointer[net.UnixConn]
@@ -46,7 +46,7 @@ func Run(ctx context.Context, s *service.Service) (err error) {
 	for range parallelLoads {
 		in.batches <- new(shard.Batch)
 	}
-	if in.types, err = catalog.Load(s.Config.Record.IDL); err != nil {
+	if in.types, err = catalog.Open(s.Config); err != nil {
 		return err
 	}
 	if in.folder, err = shard.OpenFolder(s.Dir); err != nil {

@@ -17,7 +17,7 @@ import (
 // typeIndex finds a topic's types among the journal's streams, which outlast their samples.
 type typeIndex struct {
 	folder shard.Folder
-	types  catalog.Catalog
+	types  *catalog.Catalog
 
 	mu      sync.Mutex
 	read    map[uint64]bool        // a description never changes
@@ -30,7 +30,7 @@ type described struct {
 	since time.Time
 }
 
-func newTypeIndex(folder shard.Folder, types catalog.Catalog) *typeIndex {
+func newTypeIndex(folder shard.Folder, types *catalog.Catalog) *typeIndex {
 	return &typeIndex{folder: folder, types: types, read: map[uint64]bool{}, byTopic: map[string][]described{}}
 }
 

@@ -19,7 +19,7 @@ func TestTopicsTypesComeNewestFirstAndRawOnesAreRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	index := newTypeIndex(folder, catalog.Catalog{})
+	index := newTypeIndex(folder, &catalog.Catalog{})
 	describe := func(s shard.Stream, second int64) uint64 {
 		at, path := time.Unix(second, 0), filepath.Join(string(folder), "streams", shard.Name(s.ID())+".json")
 		if err := errors.Join(folder.Describe(s), os.Chtimes(path, at, at)); err != nil {

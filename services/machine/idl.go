@@ -17,20 +17,20 @@ const idlFolder = runFolder + "/idl"
 
 // dropBadIDL lets the recorder start without its files. It then stores the topics of those types raw.
 func dropBadIDL(c *configs.Record) error {
-	_, err := catalog.Load(c.IDL)
-	if i := slices.IndexFunc(c.IDL, func(path string) bool { return !strings.HasPrefix(path+"/", configFolder+"/") }); i >= 0 {
-		err = fmt.Errorf("%s is not beside the settings file", c.IDL[i])
+	err := catalog.Check(c.Types)
+	if i := slices.IndexFunc(c.Types, func(path string) bool { return !strings.HasPrefix(path+"/", configFolder+"/") }); i >= 0 {
+		err = fmt.Errorf("%s is not beside the settings file", c.Types[i])
 	}
 	if err != nil {
-		c.IDL = nil
-		return fmt.Errorf("record.idl: %w", err)
+		c.Types = nil
+		return fmt.Errorf("record.types: %w", err)
 	}
 	return nil
 }
 
 // stageIDL copies the files to where the services can read them. Those that are not listed may be included by others.
 func stageIDL(c *configs.Record) error {
-	if len(c.IDL) == 0 {
+	if len(c.Types) == 0 {
 		return nil
 	}
 	staged := func(path string) string { return idlFolder + strings.TrimPrefix(path, configFolder) }
@@ -40,19 +40,19 @@ func stageIDL(c *configs.Record) error {
 			return err
 		case entry.IsDir():
 			return os.MkdirAll(staged(path), 0o755)
-		case !strings.EqualFold(filepath.Ext(path), ".idl") && !slices.Contains(c.IDL, path):
+		case !strings.EqualFold(filepath.Ext(path), ".idl") && !slices.Contains(c.Types, path):
 			return nil
 		}
 		content, err := os.ReadFile(path)
 		return errors.Join(err, os.WriteFile(staged(path), content, 0o644))
 	})
-	for i, path := range c.IDL {
-		c.IDL[i] = staged(path)
+	for i, path := range c.Types {
+		c.Types[i] = staged(path)
 	}
 	// FAT ignores the case of a name, and the copies do not.
-	if _, unfit := catalog.Load(c.IDL); err != nil || unfit != nil {
-		c.IDL = nil
-		return fmt.Errorf("record.idl: %w", errors.Join(err, unfit))
+	if unfit := catalog.Check(c.Types); err != nil || unfit != nil {
+		c.Types = nil
+		return fmt.Errorf("record.types: %w", errors.Join(err, unfit))
 	}
 	return nil
 }

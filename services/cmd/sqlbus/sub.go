@@ -69,7 +69,7 @@ type view struct {
 }
 
 type watcher struct {
-	known  catalog.Catalog
+	known  *catalog.Catalog
 	views  map[typeID]*view
 	w      io.Writer
 	format render.Format
@@ -89,7 +89,7 @@ func (w *watcher) watchSamples(ctx context.Context, flags *cli.Flags, topic stri
 	if err != nil {
 		return err
 	}
-	if w.known, err = catalog.Load(config.Record.IDL); err != nil {
+	if w.known, err = catalog.Open(config); err != nil {
 		return err
 	}
 	b, err := bus.Join(ctx, config, bus.Options{})

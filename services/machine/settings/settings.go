@@ -126,8 +126,8 @@ func (s *Settings) Advice() (lines []string) {
 	if len(s.Machine.SSHKeys) == 0 {
 		lines = append(lines, `machine.ssh_keys is empty, so nobody will be able to log in. A line that starts with "#" does not count.`)
 	}
-	if idl := s.Recorder.Record.IDL; len(idl) > 0 {
-		lines = append(lines, fmt.Sprintf("What record.idl names has to be copied to the disk's %s volume: %s", diskimage.ConfigLabel, strings.Join(idl, ", ")))
+	if files := s.Recorder.Record.Types; len(files) > 0 {
+		lines = append(lines, fmt.Sprintf("What record.types names has to be copied to the disk's %s volume: %s", diskimage.ConfigLabel, strings.Join(files, ", ")))
 	}
 	return lines
 }
