@@ -3,27 +3,27 @@ package catalog
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
+	"sync/atomic"
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/netio/idl"
+	"github.com/sqlbusrt/sqlbusrt/netio/ros"
 )
 
-// The type of rt-bench's and ddsperf's topics, which is known so that a test needs no configuration.
-const (
-	perfTopics = "DDSPerf"
-	perfType   = "KeyedSeq"
-	perfIDL    = "struct KeyedSeq { uint32 seq; @key uint32 keyval; sequence<octet> baggage; };"
-)
+// Catalog holds the types of the configured .idl files, by scoped name. It is safe for concurrent use.
+type Catalog struct {
+	paths   []string
+	library atomic.Pointer[idl.Library]
+}
 
-// Catalog holds the types of the configured .idl files, by scoped name.
-type Catalog struct{ library idl.Library }
-
-// Open finds the types that the configuration makes known. The catalog is safe for concurrent use.
-func Open(c *configs.Config) (*Catalog, error) {
-	library, err := idl.LoadLibrary(c.Record.Types)
-	return &Catalog{library}, err
+// Open finds the types that the configuration makes known.
+func Open(config *configs.Config) (*Catalog, error) {
+	c := &Catalog{paths: config.Record.Types}
+	_, err := c.Refresh()
+	return c, err
 }
 
 // Check reports what is wrong with type files and folders.
@@ -32,25 +32,33 @@ func Check(paths []string) error {
 	return err
 }
 
-// Layout returns the columns of a writer's type: the one that it announced, or else the one that the
-// configuration has under its name.
-func (c *Catalog) Layout(topic, typeName, announced string) (*cdr.Layout, error) {
-	typeName = strings.TrimPrefix(typeName, "::")
-	t := c.library.Types[typeName]
-	if announced == "" && t == nil && typeName == perfType && strings.HasPrefix(topic, perfTopics) {
-		announced = perfIDL
+// Refresh notices types that were added, changed or removed. After an error the old types stay.
+func (c *Catalog) Refresh() (changed bool, err error) {
+	library, err := idl.LoadLibrary(c.paths)
+	if err != nil {
+		return false, err
 	}
-	if announced != "" {
-		var err error
-		if t, err = idl.ParseAnnounced(announced); err != nil {
+	return !reflect.DeepEqual(c.library.Swap(&library), &library), nil
+}
+
+// Layout returns the columns of a writer's type: the IDL that it told, by announcement or TypeLookup, or else
+// the type known under its name.
+func (c *Catalog) Layout(typeName, told string) (*cdr.Layout, error) {
+	if told != "" {
+		t, err := idl.ParseAnnounced(told)
+		if err != nil {
 			return nil, err
 		}
+		return cdr.Flatten(t)
 	}
-	if refusal := c.library.Refused[typeName]; t == nil && refusal != nil {
-		return nil, refusal
+	typeName = strings.TrimPrefix(typeName, "::")
+	if library := c.library.Load(); library != nil {
+		if t := library.Types[typeName]; t != nil {
+			return cdr.Flatten(t)
+		}
+		if refusal := library.Refused[typeName]; refusal != nil {
+			return nil, refusal
+		}
 	}
-	if t == nil {
-		return nil, fmt.Errorf("the type %s is unknown: list its .idl file under [record] types", typeName)
-	}
-	return cdr.Flatten(t)
+	return nil, fmt.Errorf("the type %s is unknown: run `sqlbus types add` on its .msg or .idl file", ros.ShownType(typeName))
 }

@@ -217,7 +217,7 @@ func (l *loader) prepareTable(ctx context.Context, id uint64) error {
 	if err != nil {
 		return err
 	}
-	layout, unknown := l.types.Layout(stream.Topic, stream.TypeName, stream.IDL)
+	layout, unknown := l.types.Layout(stream.TypeName, stream.IDL)
 	table, err := l.store.Table(ctx, l.topic, layout)
 	if err != nil {
 		return err

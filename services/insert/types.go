@@ -43,7 +43,7 @@ func (x *typeIndex) of(topic string) (streams []store.Stream, err error) {
 	}
 	var unknown error
 	for _, d := range x.byTopic[topic] {
-		layout, err := x.types.Layout(d.Topic, d.TypeName, d.IDL)
+		layout, err := x.types.Layout(d.TypeName, d.IDL)
 		if unknown = cmp.Or(unknown, err); err == nil {
 			streams = append(streams, store.Stream{ID: d.id, Layout: layout})
 		}

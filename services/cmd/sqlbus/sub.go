@@ -154,7 +154,7 @@ func (w *watcher) viewOf(writer *wire.Endpoint) *view {
 		return v
 	}
 	v := &view{}
-	if layout, err := w.known.Layout(writer.Topic, writer.TypeName, writer.IDL); err != nil {
+	if layout, err := w.known.Layout(writer.TypeName, writer.IDL); err != nil {
 		slog.Warn("showing samples undecoded", "why", err)
 		v.columns = []render.Column{{Name: "_payload", Class: render.Binary}}
 	} else {
