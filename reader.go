@@ -23,7 +23,8 @@ type Sample[T any] struct {
 	Time    time.Time // at the source
 	Arrived time.Time // the kernel's stamp
 	Writer  GUID
-	Seq     int64 // the writer's count, from 1
+	Seq     int64  // the writer's count, from 1
+	Change  Change // Written, unless the reader has the option Changes
 }
 
 // Reader receives the samples of one topic. Concurrent callers each get different samples.
@@ -38,7 +39,7 @@ type Reader[T any] struct {
 
 // NewReader announces a reader, and returns once the writers that are on the bus know of it.
 func NewReader[T any](b *Bus, topic string, options ...Option) (*Reader[T], error) {
-	spec, codec, err := describe[T](topic, options)
+	spec, codec, err := describe[T](topic, false, options)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +104,9 @@ func (r *Reader[T]) All(ctx context.Context) iter.Seq2[Sample[T], error] {
 
 // Lost counts the samples that matched writers published and this reader will never get.
 func (r *Reader[T]) Lost() int64 { return r.reader.Stats().Lost }
+
+// Stats returns the reader's counts.
+func (r *Reader[T]) Stats() ReaderStats { return ReaderStats{Lost: r.Lost()} }
 
 // Close ends the reader. A reliable reader that is neither read nor closed ends up holding its writers back.
 func (r *Reader[T]) Close() { r.reader.Close() }

@@ -2,6 +2,7 @@ package sqlbusrt
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -21,7 +22,7 @@ type Writer[T any] struct {
 
 // NewWriter announces a writer, and returns once the readers that are on the bus know of it.
 func NewWriter[T any](b *Bus, topic string, options ...Option) (*Writer[T], error) {
-	spec, codec, err := describe[T](topic, options)
+	spec, codec, err := describe[T](topic, true, options)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +55,18 @@ func (w *Writer[T]) write(value *T, sourceTime int64) (err error) {
 	}
 	return w.writer.Write(context.Background(), sourceTime, w.payload)
 }
+
+// Dispose tells readers that the key of value no longer exists. Its other fields do not matter.
+func (w *Writer[T]) Dispose(value T) error { return errors.ErrUnsupported }
+
+// Unregister tells readers that this writer has stopped writing the key of value.
+func (w *Writer[T]) Unregister(value T) error { return errors.ErrUnsupported }
+
+// AssertLiveliness shows that the writer is alive, as a Write also does.
+func (w *Writer[T]) AssertLiveliness() error { return errors.ErrUnsupported }
+
+// Stats returns the writer's counts.
+func (w *Writer[T]) Stats() WriterStats { return WriterStats{} }
 
 // Flush returns once a recorder holds everything written so far on disk. See ErrNoRecorder and ErrLost.
 func (w *Writer[T]) Flush(ctx context.Context) error { return w.writer.Flush(ctx) }

@@ -32,6 +32,9 @@ type Spec struct {
 	Traits         wire.Traits
 	UserData       []byte
 	Backlog        int // writers: bytes of history
+
+	wire.Policies      // but for Durability, which TransientLocal sets
+	Changes       bool // readers: queue the changes of instances and writers among the samples
 }
 
 // Check refuses a spec whose names cannot be announced.
@@ -56,7 +59,7 @@ func (s *Spec) Check() error {
 func (b *Bus) endpoint(s *Spec, writer bool) (*wire.Endpoint, rtps.Options) {
 	e := &wire.Endpoint{
 		Topic: configs.DDSTopic(s.Topic), TypeName: cmp.Or(s.TypeName, "sqlbus::Any"), Partitions: s.Partitions, UserData: s.UserData,
-		Reliable:        !s.BestEffort,
+		Reliable: !s.BestEffort, Policies: s.Policies,
 		Representations: []uint16{wire.XCDR1, wire.XCDR2}, Traits: s.Traits | wire.Native, Site: b.Key.Site(),
 	}
 	if s.TransientLocal {

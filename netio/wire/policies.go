@@ -34,6 +34,7 @@ type Policies struct {
 	Liveliness Liveliness
 	Lease      time.Duration // of liveliness
 	Exclusive  bool          // ownership
+	Depth      int           // of the history of each instance, or 0 to keep all
 
 	Strength int32         // writers
 	Lifespan time.Duration // writers

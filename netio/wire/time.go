@@ -8,6 +8,9 @@ import (
 // Forever is the infinite duration.
 const Forever = time.Duration(math.MaxInt64)
 
+// MaxDuration is the longest that RTPS can tell from Forever.
+const MaxDuration = math.MaxInt32*time.Second - 1
+
 // NoTime stands for the time of a sample whose writer gave none.
 const NoTime = math.MinInt64
 
@@ -26,7 +29,7 @@ func (o order) time(b []byte) int64 {
 }
 
 func appendDuration(b []byte, d time.Duration) []byte {
-	if d >= math.MaxInt32*time.Second {
+	if d > MaxDuration {
 		return le.AppendUint32(le.AppendUint32(b, math.MaxInt32), math.MaxUint32)
 	}
 	return appendTime(b, int64(d))
