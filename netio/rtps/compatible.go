@@ -1,52 +1,99 @@
 package rtps
 
 import (
-	"path"
+	"cmp"
+	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 )
 
-// Compatible reports whether a writer and a reader of one topic match: the writer must offer at least
-// what the reader asks for.
+// Compatible reports whether a writer and a reader of one topic match.
 func Compatible(writer, reader *wire.Endpoint) bool {
-	if !sharePartition(writer.Partitions, reader.Partitions) {
-		return false
-	}
 	if writer.Traits.Has(wire.Native) && reader.Traits.Has(wire.Recorder) {
 		// Just one of a recorder's readers takes each of our writers, so that the samples travel once.
 		return ClassOf(writer) == ClassOf(reader)
 	}
-	if writer.Traits.Has(wire.Native) && reader.Traits.Has(wire.AnyType) {
-		return true
+	return len(Obstacles(writer, reader)) == 0
+}
+
+// Obstacle is something in which a writer does not offer what a reader asks for.
+type Obstacle struct {
+	Policy         string
+	Writer, Reader any
+}
+
+// Obstacles lists all that keeps a writer and a reader of one topic apart.
+func Obstacles(w, r *wire.Endpoint) (list []Obstacle) {
+	check := func(met bool, policy string, offered, asked any) {
+		if !met {
+			list = append(list, Obstacle{policy, offered, asked})
+		}
 	}
-	sameType := writer.TypeName == reader.TypeName && writer.GUID.Entity.Keyed() == reader.GUID.Entity.Keyed()
-	return sameType && writer.Exclusive == reader.Exclusive &&
-		(writer.Reliable || !reader.Reliable) &&
-		writer.Durability >= reader.Durability &&
-		slices.Contains(representations(reader), representations(writer)[0])
+	check(sharePartition(w.Partitions, r.Partitions), "partition", partitions(w.Partitions), partitions(r.Partitions))
+	if w.Traits.Has(wire.Native) && r.Traits.Has(wire.AnyType) {
+		return list
+	}
+	either := func(is bool, yes, no string) string {
+		if is {
+			return yes
+		}
+		return no
+	}
+	keyed := func(e *wire.Endpoint) string { return either(e.GUID.Entity.Keyed(), "keyed", "without a key") }
+	ownership := func(e *wire.Endpoint) string { return either(e.Exclusive, "exclusive", "shared") }
+	check(w.TypeName == r.TypeName, "type", w.TypeName, r.TypeName)
+	check(keyed(w) == keyed(r), "key", keyed(w), keyed(r))
+	check(w.Reliable || !r.Reliable, "reliability", "best effort", "reliable")
+	check(w.Durability >= r.Durability, "durability", durabilities[w.Durability], durabilities[r.Durability])
+	check(limitOf(w.Deadline) <= limitOf(r.Deadline), "deadline", limitOf(w.Deadline), limitOf(r.Deadline))
+	check(w.Liveliness >= r.Liveliness, "liveliness", livelinesses[w.Liveliness], livelinesses[r.Liveliness])
+	check(limitOf(w.Lease) <= limitOf(r.Lease), "liveliness lease", limitOf(w.Lease), limitOf(r.Lease))
+	check(w.Exclusive == r.Exclusive, "ownership", ownership(w), ownership(r))
+	check(w.LatencyBudget <= r.LatencyBudget, "latency budget", limit(w.LatencyBudget), limit(r.LatencyBudget))
+	check(w.BySourceTime || !r.BySourceTime, "destination order", "by reception", "by source time")
+	check(w.Scope >= r.Scope && (w.Coherent || !r.Coherent) && (w.Ordered || !r.Ordered), "presentation", presentation(w), presentation(r))
+	check(slices.Contains(representations(r), representations(w)[0]), "representation", encodings(representations(w)[:1]), encodings(representations(r)))
+	return list
 }
 
-// Class is what decides which readers can match a writer. Writers of one class can share a mirror.
-type Class struct {
-	Topic, TypeName, Partitions                string
-	Keyed, Reliable, TransientLocal, Exclusive bool
+var (
+	durabilities = [...]string{"volatile", "transient-local", "transient", "persistent"}
+	livelinesses = [...]string{"automatic", "manual by participant", "manual by topic"}
+)
+
+// limit is a duration that may be infinite.
+type limit time.Duration
+
+func limitOf(policy time.Duration) limit { return limit(cmp.Or(policy, wire.Forever)) }
+
+func (l limit) String() string {
+	if time.Duration(l) == wire.Forever {
+		return "unlimited"
+	}
+	return time.Duration(l).String()
 }
 
-// ClassOf returns the endpoint's Class.
-func ClassOf(e *wire.Endpoint) Class {
-	partitions := strings.Join(e.Partitions, "\x00")
-	return Class{e.Topic, e.TypeName, partitions, e.GUID.Entity.Keyed(), e.Reliable, e.Latched(), e.Exclusive}
+func presentation(e *wire.Endpoint) string {
+	text := [...]string{"by instance", "by topic", "by group"}[min(e.Scope, 2)]
+	if e.Coherent {
+		text += " and coherent"
+	}
+	if e.Ordered {
+		text += " and ordered"
+	}
+	return text
 }
 
-// MirrorOf returns a reader that asks for exactly what the writer offers.
-func MirrorOf(writer *wire.Endpoint) (*wire.Endpoint, Options) {
-	return &wire.Endpoint{
-		Topic: writer.Topic, TypeName: writer.TypeName, Partitions: writer.Partitions,
-		Reliable: writer.Reliable, Policies: wire.Policies{Durability: min(writer.Durability, wire.TransientLocal), Exclusive: writer.Exclusive},
-		Representations: []uint16{wire.XCDR1, wire.XCDR2}, Traits: wire.Native,
-	}, Options{Keyed: writer.GUID.Entity.Keyed()}
+func encodings(ids []uint16) (text string) {
+	for i, id := range ids {
+		if i > 0 {
+			text += " or "
+		}
+		text += cmp.Or(map[uint16]string{wire.XCDR1: "XCDR1", wire.XCDR2: "XCDR2"}[id], fmt.Sprint(id))
+	}
+	return text
 }
 
 // sameMatches reports whether a new announcement of an endpoint leaves its matches as they are. Of the
@@ -60,31 +107,4 @@ func representations(e *wire.Endpoint) []uint16 {
 		return []uint16{wire.XCDR1}
 	}
 	return e.Representations
-}
-
-func sharePartition(a, b []string) bool {
-	orDefault := func(names []string) []string {
-		if len(names) == 0 {
-			return []string{""}
-		}
-		return names
-	}
-	for _, x := range orDefault(a) {
-		if slices.ContainsFunc(orDefault(b), func(y string) bool { return x == y || covers(x, y) || covers(y, x) }) {
-			return true
-		}
-	}
-	return false
-}
-
-// covers matches a partition name against a pattern. DDS never matches two patterns with each other, and
-// gives "/" no meaning.
-func covers(pattern, name string) bool {
-	const wildcards = "*?["
-	if !strings.ContainsAny(pattern, wildcards) || strings.ContainsAny(name, wildcards) {
-		return false
-	}
-	flat := strings.NewReplacer("/", "\x00")
-	matched, err := path.Match(flat.Replace(pattern), flat.Replace(name))
-	return matched && err == nil
 }
