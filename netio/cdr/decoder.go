@@ -35,6 +35,17 @@ func (l *Layout) NewDecoder() *Decoder {
 	}
 }
 
+// NewDecoderTo returns a decoder whose Decode gives only the leaves before end, and reads no further. It
+// leaves collections that would be JSON empty, unless they are keys.
+func (l *Layout) NewDecoderTo(end int) *Decoder {
+	d := l.NewDecoder()
+	d.row = rowReader{values: d.row.values[:end], keysOnly: true}
+	return d
+}
+
+// Partial reports whether the last Decode passed over members that the type does not know.
+func (d *Decoder) Partial() bool { return d.row.partial }
+
 // Decode returns one value for each leaf. The values refer to payload, and last until the next Decode.
 func (d *Decoder) Decode(payload []byte) ([]Value, error) {
 	if err := d.row.read(d.layout, payload); err != nil {
@@ -71,13 +82,23 @@ func (d *Decoder) Key(payload []byte) (digest [16]byte, err error) {
 }
 
 func (r *rowReader) read(l *Layout, payload []byte) error {
-	r.err, r.json = nil, r.json[:0]
+	r.err, r.json, r.partial = nil, r.json[:0], false
 	if err := r.open(payload); err != nil {
 		return err
 	}
 	// Members may be missing only where the layout has promised that they can be null.
 	if r.members(&l.root, r.delimited && l.root.typ.Extensibility == types.Appendable); r.err != nil {
 		return fmt.Errorf("field %s: %w", l.Leaves[r.current].Name(), r.err)
+	}
+	switch {
+	case r.keysOnly || r.exhausted():
+	case r.delimited:
+		r.partial = true
+	case r.onlyPaddingLeft():
+	case l.root.typ.Extensibility == types.Final:
+		return fmt.Errorf("%d bytes are left after the last field, so the writer's type is not this %s", r.end-r.pos, l.root.typ.Name)
+	default:
+		r.partial = true
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package cdr
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ type reader struct {
 	end       int // of the innermost region
 	bigEndian bool
 	delimited bool // the outermost struct came with its length
+	partial   bool // members that the type lacks were passed over
 	err       error
 }
 
@@ -58,6 +60,12 @@ func (r *reader) fail(err error) {
 
 // exhausted reports whether the current region has no more members.
 func (r *reader) exhausted() bool { return r.pos >= r.end }
+
+// onlyPaddingLeft allows for writers that pad without saying so: to 4 bytes with anything, or with zeros.
+func (r *reader) onlyPaddingLeft() bool {
+	tail := r.data[r.pos:r.end]
+	return r.aligned(4) >= r.end || len(tail) < 8 && len(bytes.TrimLeft(tail, "\x00")) == 0
+}
 
 // take returns the bytes of count values of the given size, or nil when they are not all there.
 // No values need no padding.
@@ -150,6 +158,7 @@ func (r *reader) confine(length int) region {
 // leave skips what is left of a region, such as members that a later version of the type added.
 func (r *reader) leave(outer region) {
 	if outer.outerEnd > 0 && r.err == nil {
+		r.partial = r.partial || r.aligned(4) < r.end || r.xcdr2() && r.pos < r.end
 		r.pos, r.end, r.origin = r.end, outer.outerEnd, outer.outerOrigin
 	}
 }

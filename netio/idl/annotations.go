@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/types"
 )
 
 type annotations []*annotation
@@ -36,23 +38,32 @@ func (list annotations) has(name string) bool {
 	return a != nil && !strings.EqualFold(joinTokens(a.argument()), "false")
 }
 
-// extensible reports whether the annotations choose the given extensibility, in either spelling.
-func (list annotations) extensible(kind string) bool {
+// extensibility gives what the annotations choose, in either spelling.
+func (list annotations) extensibility() types.Extensibility {
 	chosen := strings.ToLower(joinTokens(list.find("extensibility").argument()))
 	chosen = strings.Replace(strings.TrimSuffix(chosen, "_extensibility"), "extensible", "appendable", 1)
-	return list.has(kind) || chosen == kind
+	for _, e := range []types.Extensibility{types.Mutable, types.Appendable} {
+		if list.has(e.String()) || chosen == e.String() {
+			return e
+		}
+	}
+	return types.Final
 }
 
 // name gives what @sqlbus_name says, or else declared.
 func (list annotations) name(declared string) (string, error) {
-	a := list.find(nameAnnotation)
+	return list.find(nameAnnotation).text(declared)
+}
+
+// text gives the annotation's string, or fallback where the annotation is absent.
+func (a *annotation) text(fallback string) (string, error) {
 	if a == nil {
-		return declared, nil
+		return fallback, nil
 	}
 	if tokens := a.argument(); len(tokens) == 1 && tokens[0].Type == stringToken {
 		if name, err := strconv.Unquote(tokens[0].Value); err == nil {
 			return name, nil
 		}
 	}
-	return "", errorAt(a.Pos, "@%s needs a name in double quotes", nameAnnotation)
+	return "", errorAt(a.Pos, "@%s needs a name in double quotes", a.Name)
 }

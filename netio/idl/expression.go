@@ -3,7 +3,9 @@ package idl
 import (
 	"go/constant"
 	"go/token"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/alecthomas/participle/v2/lexer"
 )
@@ -33,7 +35,11 @@ func (r *resolver) evaluate(scope string, pos lexer.Position, tokens []lexer.Tok
 		return 0, errorAt(pos, "the expression is too long")
 	}
 	e := evaluator{resolver: r, scope: scope, pos: pos, tokens: tokens}
-	value, fits := constant.Int64Val(e.binary(1))
+	result := e.binary(1)
+	value, fits := constant.Int64Val(result)
+	if unsigned, ok := constant.Uint64Val(result); ok && !fits {
+		value, fits = int64(unsigned), true // as the type model holds a uint64
+	}
 	if len(e.tokens) > 0 || !fits {
 		e.fail(errorAt(pos, "%s is not a whole number of 64 bits", joinTokens(tokens)))
 	}
@@ -110,16 +116,43 @@ func (e *evaluator) operand() constant.Value {
 		value := e.binary(1)
 		e.accept(")")
 		return value
+	case e.accept("TRUE") || e.accept("true"):
+		return constant.MakeInt64(1)
+	case e.accept("FALSE") || e.accept("false"):
+		return constant.MakeInt64(0)
+	case next.Type == stringToken:
+		return e.character()
 	case next.Type == identToken || next.Value == "::":
 		return e.named()
 	default:
-		value, err := strconv.ParseInt(next.Value, 0, 64)
+		value, err := strconv.ParseUint(next.Value, 0, 64)
 		if err != nil {
 			return e.fail(errorAt(e.pos, "%q is not a whole number", next.Value))
 		}
 		e.accept(next.Value)
-		return constant.MakeInt64(value)
+		return constant.MakeUint64(value)
 	}
+}
+
+var shortEscape = regexp.MustCompile(`^'\\(?:([0-7]{1,3})|[xu]([[:xdigit:]]{1,4}))'$`)
+
+func (e *evaluator) character() constant.Value {
+	literal := e.peek().Value
+	e.accept(literal)
+	text := strings.TrimPrefix(literal, "L")
+	// IDL lets an escape have fewer digits than Go does.
+	if digits := shortEscape.FindStringSubmatch(text); digits != nil {
+		number := "0" + digits[1]
+		if digits[2] != "" {
+			number = "0x" + digits[2]
+		}
+		return constant.MakeFromLiteral(number, token.INT, 0)
+	}
+	value, _, rest, err := strconv.UnquoteChar(text[1:], '\'')
+	if err != nil || text[0] != '\'' || rest != "'" {
+		return e.fail(errorAt(e.pos, "%s is not a whole number or a character", literal))
+	}
+	return constant.MakeInt64(int64(value))
 }
 
 func (e *evaluator) named() constant.Value {

@@ -13,6 +13,7 @@ var spellings = map[types.Kind]string{
 	types.Bool: "boolean", types.Char: "char", types.String: "string", types.Float32: "float", types.Float64: "double",
 	types.Int8: "int8", types.Int16: "int16", types.Int32: "int32", types.Int64: "int64", types.Time: "int64",
 	types.Uint8: "uint8", types.Uint16: "uint16", types.Uint32: "uint32", types.Uint64: "uint64",
+	types.WideChar: "wchar", types.WideString: "wstring",
 }
 
 // Format writes self-contained IDL whose last struct is t.
@@ -46,7 +47,7 @@ func (f *formatter) reference(t *types.Type) string {
 			elem += " " // other parsers read ">>" as a shift
 		}
 		return "sequence<" + elem + ">"
-	case types.Struct, types.Enum, types.Array:
+	case types.Struct, types.Union, types.Enum, types.Array:
 		for _, d := range f.declared[t.Name] {
 			if reflect.DeepEqual(d.typ, t) {
 				return d.reference
@@ -55,7 +56,7 @@ func (f *formatter) reference(t *types.Type) string {
 		return f.declare(t, f.names.scoped(t.Name))
 	default:
 		if t.Length > 0 {
-			return fmt.Sprintf("string<%d>", t.Length)
+			return fmt.Sprintf("%s<%d>", spellings[t.Kind], t.Length)
 		}
 		return spellings[t.Kind]
 	}
@@ -66,8 +67,13 @@ func (f *formatter) declare(t *types.Type, name identifier) string {
 	switch t.Kind {
 	case types.Struct:
 		text = fmt.Sprintf("%s@%s struct %s {\n%s};", name.annotation, t.Extensibility, name.local, f.fields(t))
+	case types.Union:
+		text = fmt.Sprintf("%s@%s union %s switch (%s) {\n%s};", name.annotation, t.Extensibility, name.local, f.reference(t.Discriminator), f.fields(t))
 	case types.Enum:
 		text = fmt.Sprintf("%senum %s { %s };", name.annotation, name.local, f.labels(t, name))
+		if t.Bits > 0 {
+			text = fmt.Sprintf("@bit_bound(%d) %s", t.Bits, text)
+		}
 	default:
 		// An array inside a sequence has no syntax of its own.
 		text = fmt.Sprintf("typedef %s;", f.declarator(t, name.local))
@@ -86,7 +92,10 @@ func (f *formatter) fields(t *types.Type) string {
 	names := namespace{}
 	for _, field := range t.Fields {
 		name := names.plain("", field.Name)
-		out.WriteString("  " + name.annotation)
+		out.WriteString("  " + caseLabels(t.Discriminator, field) + name.annotation)
+		if t.Extensibility == types.Mutable {
+			fmt.Fprintf(&out, "@id(%d) ", field.ID)
+		}
 		if field.Key {
 			out.WriteString("@key ")
 		}
@@ -101,6 +110,26 @@ func (f *formatter) fields(t *types.Type) string {
 			out.WriteString("@" + timeAnnotation + " ")
 		}
 		out.WriteString(f.declarator(field.Type, name.local) + ";\n")
+	}
+	return out.String()
+}
+
+func caseLabels(discriminator *types.Type, field types.Field) string {
+	var out strings.Builder
+	for _, value := range field.Cases {
+		switch kind := discriminator.Kind; {
+		case kind == types.Bool && (value == 0 || value == 1):
+			fmt.Fprintf(&out, "case %s: ", [...]string{"FALSE", "TRUE"}[value])
+		case kind == types.Char && value == int64(byte(value)):
+			fmt.Fprintf(&out, `case '\x%02x': `, value)
+		case kind == types.Uint64:
+			fmt.Fprintf(&out, "case %d: ", uint64(value))
+		default:
+			fmt.Fprintf(&out, "case %d: ", value)
+		}
+	}
+	if field.Default {
+		out.WriteString("default: ")
 	}
 	return out.String()
 }

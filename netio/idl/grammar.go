@@ -37,7 +37,10 @@ type definition struct {
 	Keylist     *keylist    `parser:"( '#keylist' @@"`
 	Module      *module     `parser:"| 'module' @@"`
 	Struct      *structure  `parser:"| 'struct' @@"`
+	Union       *union      `parser:"| 'union' @@"`
 	Enum        *enum       `parser:"| 'enum' @@"`
+	Bitmask     *enum       `parser:"| 'bitmask' @@"`
+	Bitset      *bitset     `parser:"| 'bitset' @@"`
 	Typedef     *member     `parser:"| 'typedef' @@"`
 	Const       *constDecl  `parser:"| 'const' @@"`
 	Other       *other      `parser:"| @@ ) ';'"`
@@ -62,6 +65,36 @@ type structure struct {
 	Base    string    `parser:"( ':' @( '::'? Ident ( '::' Ident )* ) )?"`
 	Defined bool      `parser:"( @'{'"`
 	Members []*member `parser:"  ( @@ ';' )* '}' )?"`
+}
+
+type union struct {
+	Name     string    `parser:"@Ident"`
+	Switch   *typeSpec `parser:"( 'switch' '(' @@ ')'"`
+	Branches []*branch `parser:"  '{' @@* '}' )?"`
+}
+
+type branch struct {
+	Annotations annotations  `parser:"@@*"`
+	Labels      []*caseLabel `parser:"( @@ ':' )*"`
+	Member      *member      `parser:"@@ ';'"`
+}
+
+type caseLabel struct {
+	Pos   lexer.Position
+	Value *label `parser:"'default' | 'case' @@"`
+}
+
+type bitset struct {
+	Name   string      `parser:"@Ident"`
+	Base   string      `parser:"( ':' @( '::'? Ident ( '::' Ident )* ) )?"`
+	Fields []*bitfield `parser:"'{' @@* '}'"`
+}
+
+type bitfield struct {
+	Annotations annotations `parser:"@@*"`
+	Width       *width      `parser:"'bitfield' '<' @@"`
+	Holder      *typeSpec   `parser:"( ',' @@ )? '>'"`
+	Names       []string    `parser:"( @Ident ','? )* ';'"`
 }
 
 type member struct {
@@ -107,7 +140,7 @@ type constDecl struct {
 
 // other is a definition of which only the name matters.
 type other struct {
-	Keyword string  `parser:"( 'local' | 'abstract' | 'custom' )? @( 'union' | 'bitset' | 'bitmask' | 'interface' | 'exception' | 'valuetype' | 'native' | '@annotation' )"`
+	Keyword string  `parser:"( 'local' | 'abstract' | 'custom' )? @( 'interface' | 'exception' | 'valuetype' | 'native' | '@annotation' )"`
 	Name    string  `parser:"@Ident"`
 	Nests   []*nest `parser:"( @@ | ~( '(' | ')' | '{' | '}' | ';' ) )*"`
 }
@@ -118,7 +151,7 @@ type annotation struct {
 	Arguments *nest  `parser:"@@?"`
 }
 
-// expression, bound and nest keep their tokens, which are evaluated only where a number is needed.
+// The remaining rules keep their tokens, which are evaluated only where a number is needed.
 type expression struct {
 	Tokens []lexer.Token
 	Nests  []*nest `parser:"( @@ | ~( '(' | ')' | '{' | '}' | ';' | ',' | ']' ) )+"`
@@ -127,6 +160,16 @@ type expression struct {
 type bound struct {
 	Tokens []lexer.Token
 	Nests  []*nest `parser:"( @@ | ~( '(' | ')' | '{' | '}' | ';' | '>' ) )+"`
+}
+
+type width struct {
+	Tokens []lexer.Token
+	Nests  []*nest `parser:"( @@ | ~( '(' | ')' | '{' | '}' | ';' | ',' | '>' ) )+"`
+}
+
+type label struct {
+	Tokens []lexer.Token
+	Nests  []*nest `parser:"( @@ | ~( '(' | ')' | '{' | '}' | ';' | ':' ) )+"`
 }
 
 type nest struct {

@@ -95,16 +95,14 @@ func TestMistakesAreLocated(t *testing.T) {
 
 func TestUnsupportedConstructsSpareOtherStructs(t *testing.T) {
 	for text, want := range map[string]string{
-		"union U switch (long) { case 1: long a; default: short b; }; struct A { U u; };": "unions",
-		"@mutable struct A { long x; };":                               "mutable structs",
-		"typedef wstring<4> W; struct A { sequence<W> w; };":           "wide strings",
-		"struct A { map<string, sequence<long>, 3> m; };":              "maps",
-		"struct A { long double x; fixed<4,2> y; };":                   "long doubles",
-		"bitmask B { X, Y }; struct A { B b; };":                       "bitmasks",
-		"@bit_bound(8) enum E { X }; struct A { E e; };":               "enums narrower",
-		"struct A; struct A { sequence<A> children; };":                "recursive types",
-		"interface I { struct S { long x; }; }; struct A { I::S s; };": "interfaces",
-		"@annotation note { string text; }; struct A {};":              "has no fields",
+		"union U switch (long) { case 1: sequence<U> a; }; struct A { U u; };":          "recursive types",
+		"@mutable struct A { @id(1) long x; @id(1) long y; };":                          "gives y the id 1, which is taken",
+		"union U switch (long) { case 1: long a; case 1: long b; }; struct A { U u; };": "has the case 1 twice",
+		"struct A { map<string, sequence<long>, 3> m; };":                               "maps",
+		"struct A { long double x; fixed<4,2> y; };":                                    "long doubles",
+		"struct A; struct A { sequence<A> children; };":                                 "recursive types",
+		"interface I { struct S { long x; }; }; struct A { I::S s; };":                  "interfaces",
+		"@annotation note { string text; }; struct A { any a; };":                       "of type any",
 	} {
 		structs, err := Parse("a.idl", text+"\nstruct Good { long x; };")
 		if len(structs) != 1 || !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), want) {

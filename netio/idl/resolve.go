@@ -18,7 +18,7 @@ type symbol struct {
 	name      string
 	pos       lexer.Position
 	typ       *types.Type
-	value     int64
+	value     int64 // of a constant, or the width of a bit set
 	err       error
 	forward   bool // declared, and not yet defined
 	construct bool // of a kind that is not supported, as is everything inside it
@@ -40,7 +40,9 @@ func (s *symbol) check() error {
 type resolver struct {
 	symbols     map[string]*symbol
 	structs     []*symbol
-	spareFields int // inheritance and key lists copy fields
+	spareFields int              // inheritance and key lists copy fields
+	labels      map[string]int64 // the values of enums and bit masks; a declaration of the same name hides one
+	hashedIDs   bool             // the open modules say @autoid(HASH)
 }
 
 func unescape(name string) string {
@@ -61,11 +63,21 @@ func (r *resolver) definition(scope string, d *definition) error {
 	case len(scope) > maxScopedName:
 		return errorAt(d.Pos, "the module's name is longer than %d bytes", maxScopedName)
 	case d.Module != nil:
+		defer func(around bool) { r.hashedIDs = around }(r.hashedIDs)
+		r.hashedIDs = d.Annotations.hashesIDs(r.hashedIDs)
 		return r.definitions(scope+unescape(d.Module.Name)+"::", d.Module.Definitions)
 	case d.Keylist != nil:
 		return r.keylist(scope, d.Pos, d.Keylist)
 	case d.Struct != nil:
 		return r.declareStruct(scope, d)
+	case d.Union != nil:
+		return r.declareUnion(scope, d)
+	case d.Bitmask != nil:
+		t, err := r.bitmask(scope, d)
+		return r.declare(scope, d.Bitmask.Name, &symbol{pos: d.Pos, typ: t, err: err})
+	case d.Bitset != nil:
+		bits, err := r.bitsetWidth(scope, d)
+		return r.declare(scope, d.Bitset.Name, &symbol{pos: d.Pos, typ: holderOf(bits), value: bits, err: err})
 	case d.Enum != nil:
 		t, err := r.enum(scope, d)
 		return r.declare(scope, d.Enum.Name, &symbol{pos: d.Pos, typ: t, err: err})
@@ -147,6 +159,9 @@ func (r *resolver) lookup(scope string, pos lexer.Position, name string) (*symbo
 	for {
 		if s := r.symbols[scope+name]; s != nil {
 			return s, s.err
+		}
+		if value, ok := r.labels[scope+name]; ok {
+			return &symbol{value: value}, nil
 		}
 		if s := r.symbols[strings.TrimSuffix(scope+enclosing(name), "::")]; s != nil && s.construct {
 			return s, s.err

@@ -1,7 +1,6 @@
 package idl
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -10,9 +9,13 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/types"
 )
 
+// declareEarly stands for a struct or union until its definition is complete.
+func (r *resolver) declareEarly(scope, name string, pos lexer.Position) error {
+	return r.declare(scope, name, &symbol{pos: pos, forward: true, err: unsupported(pos, "recursive types and types used before their definition")})
+}
+
 func (r *resolver) declareStruct(scope string, d *definition) error {
-	early := &symbol{pos: d.Pos, forward: true, err: unsupported(d.Pos, "recursive types and structs used before their definition")}
-	if err := r.declare(scope, d.Struct.Name, early); err != nil || !d.Struct.Defined {
+	if err := r.declareEarly(scope, d.Struct.Name, d.Pos); err != nil || !d.Struct.Defined {
 		return err
 	}
 	s := &symbol{pos: d.Pos}
@@ -22,17 +25,11 @@ func (r *resolver) declareStruct(scope string, d *definition) error {
 }
 
 func (r *resolver) structure(scope string, d *definition) (*types.Type, error) {
-	if d.Annotations.extensible("mutable") {
-		return nil, unsupported(d.Pos, "mutable structs")
-	}
 	name, err := d.Annotations.name(scope + unescape(d.Struct.Name))
 	if err != nil {
 		return nil, err
 	}
-	t := &types.Type{Kind: types.Struct, Name: name}
-	if d.Annotations.extensible("appendable") {
-		t.Extensibility = types.Appendable
-	}
+	t := &types.Type{Kind: types.Struct, Name: name, Extensibility: d.Annotations.extensibility()}
 	if d.Struct.Base != "" {
 		base, err := r.lookupStruct(scope, d.Pos, d.Struct.Base)
 		if err != nil {
@@ -43,47 +40,13 @@ func (r *resolver) structure(scope string, d *definition) (*types.Type, error) {
 			return nil, err
 		}
 	}
-	taken := map[string]bool{}
-	for _, f := range t.Fields {
-		taken[f.Name] = true
-	}
+	list := r.newFieldList(scope, d, t)
 	for _, m := range d.Struct.Members {
-		if t.Fields, err = r.appendFields(t.Fields, scope, m, taken); err != nil {
+		if err := list.add(m); err != nil {
 			return nil, err
 		}
 	}
 	return t, nil
-}
-
-func (r *resolver) appendFields(fields []types.Field, scope string, m *member, taken map[string]bool) ([]types.Field, error) {
-	notes := m.Type.Annotations
-	f := types.Field{Key: notes.has("key"), Optional: notes.has("optional")}
-	switch {
-	case notes.has("non_serialized"):
-		return fields, nil
-	case f.Key && f.Optional:
-		return nil, errorAt(m.Type.Pos, "a key cannot be optional")
-	}
-	realName, err := notes.name("")
-	if err != nil {
-		return nil, err
-	}
-	base, err := r.typeOf(scope, m.Type)
-	if err != nil {
-		return nil, err
-	}
-	for _, declared := range m.Declarators {
-		f.Name = cmp.Or(realName, unescape(declared.Name))
-		if taken[f.Name] {
-			return nil, errorAt(declared.Pos, "the struct already has a field %s", f.Name)
-		}
-		taken[f.Name] = true
-		if f.Type, err = r.withDimensions(scope, base, declared); err != nil {
-			return nil, err
-		}
-		fields = append(fields, f)
-	}
-	return fields, nil
 }
 
 func (r *resolver) copyFields(pos lexer.Position, t *types.Type) ([]types.Field, error) {

@@ -9,7 +9,7 @@ import (
 
 var builtinKinds = map[string]types.Kind{
 	"boolean": types.Bool, "char": types.Char, "octet": types.Uint8, "string": types.String,
-	"float": types.Float32, "double": types.Float64,
+	"float": types.Float32, "double": types.Float64, "wchar": types.WideChar, "wstring": types.WideString,
 	"short": types.Int16, "long": types.Int32, "long long": types.Int64,
 	"unsigned short": types.Uint16, "unsigned long": types.Uint32, "unsigned long long": types.Uint64,
 	"int8": types.Int8, "int16": types.Int16, "int32": types.Int32, "int64": types.Int64,
@@ -17,8 +17,7 @@ var builtinKinds = map[string]types.Kind{
 }
 
 var unsupportedBuiltins = map[string]string{
-	"wstring": "wide strings", "wchar": "wide characters", "long double": "long doubles",
-	"fixed": "fixed-point numbers", "any": "values of type any", "Object": "object references",
+	"long double": "long doubles", "fixed": "fixed-point numbers", "any": "values of type any", "Object": "object references",
 }
 
 func (r *resolver) typeOf(scope string, spec *typeSpec) (*types.Type, error) {
@@ -60,7 +59,7 @@ func (r *resolver) plainTypeOf(scope string, spec *typeSpec) (*types.Type, error
 		return nil, unsupported(spec.Pos, "maps")
 	case unsupportedBuiltins[name] != "":
 		return nil, unsupported(spec.Pos, unsupportedBuiltins[name])
-	case spec.Bound != nil && kind != types.String:
+	case spec.Bound != nil && kind != types.String && kind != types.WideString:
 		return nil, errorAt(spec.Pos, "%s takes no bound", name)
 	case kind != 0:
 		return r.bounded(scope, &types.Type{Kind: kind}, spec.Bound)
@@ -91,41 +90,6 @@ func (r *resolver) withDimensions(scope string, t *types.Type, d *declarator) (*
 			return nil, err
 		}
 		t = &types.Type{Kind: types.Array, Elem: t, Length: int(length)}
-	}
-	return t, nil
-}
-
-func (r *resolver) enum(scope string, d *definition) (*types.Type, error) {
-	if a := d.Annotations.find("bit_bound"); a != nil {
-		bits, err := r.evaluate(scope, a.Pos, a.argument())
-		if err != nil {
-			return nil, err
-		}
-		if bits <= 16 {
-			return nil, unsupported(a.Pos, "enums narrower than 32 bits")
-		}
-	}
-	name, err := d.Annotations.name(scope + unescape(d.Enum.Name))
-	if err != nil {
-		return nil, err
-	}
-	t := &types.Type{Kind: types.Enum, Name: name}
-	var value int64
-	for _, e := range d.Enum.Labels {
-		tokens := e.Annotations.find("value").argument()
-		if e.Value != nil {
-			tokens = e.Value.Tokens
-		}
-		if tokens != nil {
-			if value, err = r.evaluateWithin(scope, e.Pos, tokens, math.MinInt32, math.MaxInt32); err != nil {
-				return nil, err
-			}
-		}
-		if name, err = e.Annotations.name(unescape(e.Name)); err != nil {
-			return nil, err
-		}
-		t.Labels = append(t.Labels, types.Label{Name: name, Value: int32(value)})
-		value++
 	}
 	return t, nil
 }

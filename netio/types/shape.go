@@ -6,12 +6,16 @@ import (
 	"slices"
 )
 
+// MaxID is the largest id that a member of a mutable type can have.
+const MaxID = 1<<28 - 1
+
 // Limits on a type once every use of a struct is written out. A few lines of IDL can describe an
 // exponentially large type, and types arrive from the network.
 const (
 	MaxDepth     = 32
 	MaxMembers   = 16384
 	maxNameBytes = 2 << 20
+	maxCases     = 1 << 16
 )
 
 var kinds = [...]struct {
@@ -41,14 +45,13 @@ func (t *Type) Keyed() bool {
 	return slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Key })
 }
 
-// Check refuses a type that is beyond the limits or has a part that holds no data. Walking a type that
-// passes is cheap, and each of its values takes at least a byte on the wire.
+// Check refuses a type that is beyond the limits or contradicts itself. Walking a type that passes is cheap.
 func (t *Type) Check() error {
-	left := budget{members: MaxMembers, nameBytes: maxNameBytes}
+	left := budget{members: MaxMembers, nameBytes: maxNameBytes, labels: maxCases}
 	return left.spend(t, 0, 0)
 }
 
-type budget struct{ members, nameBytes int }
+type budget struct{ members, nameBytes, labels int }
 
 func (b *budget) spend(t *Type, depth, pathBytes int) error {
 	b.members--
@@ -60,17 +63,54 @@ func (b *budget) spend(t *Type, depth, pathBytes int) error {
 		return fmt.Errorf("the type has more than %d members, counting nested ones", MaxMembers)
 	case b.nameBytes < 0:
 		return fmt.Errorf("the type's field names take more than %d bytes", maxNameBytes)
-	case t.Kind == Struct && len(t.Fields) == 0:
-		return fmt.Errorf("struct %s has no fields", t.Name)
+	case b.labels < 0:
+		return fmt.Errorf("the type's unions have more than %d case labels", maxCases)
 	case t.Kind == Array && t.Length <= 0:
 		return errors.New("an array has no elements")
 	case t.Elem != nil:
 		return b.spend(t.Elem, depth+1, pathBytes)
 	}
+	if err := t.checkMembers(); err != nil {
+		return fmt.Errorf("%v %s %w", t.Kind, t.Name, err)
+	}
 	for _, f := range t.Fields {
+		b.labels -= len(f.Cases)
 		if err := b.spend(f.Type, depth+1, pathBytes+len(f.Name)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// Discriminates reports whether a union can switch on values of kind k.
+func (k Kind) Discriminates() bool { return k >= Bool && k <= Uint64 || k == Enum || k == WideChar }
+
+// checkMembers refuses members that a payload could not tell apart.
+func (t *Type) checkMembers() error {
+	if t.Kind == Union && (t.Discriminator == nil || !t.Discriminator.Kind.Discriminates()) {
+		return errors.New("does not switch on an integer, boolean, character or enum")
+	}
+	if t.Kind != Union && t.Extensibility != Mutable {
+		return nil
+	}
+	ids, cases, defaults := map[uint32]bool{}, map[int64]bool{}, 0
+	for _, f := range t.Fields {
+		if t.Kind == Struct && ids[f.ID] || f.ID > MaxID {
+			return fmt.Errorf("gives %s the id %d, which is taken or too large", f.Name, f.ID)
+		}
+		ids[f.ID] = true
+		for _, value := range f.Cases {
+			if cases[value] {
+				return fmt.Errorf("has the case %d twice", value)
+			}
+			cases[value] = true
+		}
+		if f.Default {
+			defaults++
+		}
+	}
+	if defaults > 1 {
+		return errors.New("has two default cases")
 	}
 	return nil
 }
