@@ -38,6 +38,10 @@ func (p *Participant) RequestTypes(peer *Peer, payload []byte) bool {
 	if w == nil || !w.MakeRoom(len(payload)) {
 		return false
 	}
+	// The heartbeat at the match may have come before the peer knew us. By now it does, so do not wait for the timer.
+	if w.Status().Readers < len(w.readers) {
+		w.Solicit()
+	}
 	w.Add(p.config.WallClock(), Key{}, payload)
 	w.Push()
 	return true
