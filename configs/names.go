@@ -16,7 +16,7 @@ func DDSTopic(name string) string {
 	return name
 }
 
-// ShownTopic reverses DDSTopic.
+// ShownTopic reverses DDSTopic. The recorder knows topics by this name.
 func ShownTopic(topic string) string {
 	if strings.HasPrefix(topic, rosPrefix+"/") {
 		return topic[len(rosPrefix):]
@@ -27,8 +27,5 @@ func ShownTopic(topic string) string {
 // matchTopic is path.Match for either name of the topic, except that a slash is an ordinary character. It hides
 // them behind a byte that no topic name holds.
 func matchTopic(pattern, topic string) (bool, error) {
-	if strings.HasPrefix(pattern, "/") {
-		topic = ShownTopic(topic)
-	}
-	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(topic, "/", "\x00"))
+	return path.Match(strings.ReplaceAll(ShownTopic(pattern), "/", "\x00"), strings.ReplaceAll(ShownTopic(topic), "/", "\x00"))
 }

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 )
@@ -8,8 +9,9 @@ import (
 // Follow returns a reader of everything on a topic, whatever each writer's type, partition and policies.
 // It takes over the participant's OnRemote.
 //
-// Our own writers match it from their first sample. For any other it announces a mirror once it has seen them.
-func (b *Bus) Follow(topic string, bestEffort bool) (*Reader, error) {
+// Our own writers match it from their first sample. For any other it announces a mirror once it has seen them,
+// and tells foreign, with the bus locked.
+func (b *Bus) Follow(topic string, bestEffort bool, foreign func(writer *rtps.Remote)) (*Reader, error) {
 	spec := Spec{Topic: topic, BestEffort: bestEffort, TransientLocal: true, Partitions: []string{"*"}, Traits: wire.AnyType}
 	r, err := b.NewReader(spec)
 	if err != nil {
@@ -18,10 +20,13 @@ func (b *Bus) Follow(topic string, bestEffort bool) (*Reader, error) {
 	mirrored := map[rtps.Class]bool{}
 	mirror := func(writer *rtps.Remote, present bool) {
 		class := rtps.ClassOf(writer.Endpoint)
-		if present && writer.Writer && writer.Topic == topic && !writer.Traits.Has(wire.Native) && !mirrored[class] {
+		if !present || !writer.Writer || configs.ShownTopic(writer.Topic) != configs.ShownTopic(topic) || writer.Traits.Has(wire.Native) {
+			return
+		}
+		if foreign(writer); !mirrored[class] {
 			mirrored[class] = true
 			endpoint, options := rtps.MirrorOf(writer.Endpoint)
-			endpoint.Reliable = endpoint.Reliable && !bestEffort
+			endpoint.Reliable, endpoint.Traits = endpoint.Reliable && !bestEffort, endpoint.Traits|wire.Internal
 			r.attach(endpoint, options, func(w *rtps.Remote) bool { return !w.Traits.Has(wire.Native) && rtps.ClassOf(w.Endpoint) == class })
 		}
 	}

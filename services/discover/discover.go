@@ -25,7 +25,7 @@ import (
 const (
 	// An ingest that takes no match for this long is given up, which announces its departure.
 	sendLimit = 2 * time.Second
-	retryIn   = time.Second
+	tendEvery = 250 * time.Millisecond
 	// Without ingest the start fails, so that the units ordered after this one are not kept waiting.
 	startLimit = 5 * time.Second
 )
@@ -76,7 +76,7 @@ func serve(ctx context.Context, s *service.Service, folder shard.Folder, ingest 
 		}
 	}
 	b, err := bus.Join(ctx, s.Config, bus.Options{Prefix: identity.Prefix, DataPort: identity.Port, Setup: func(p *rtps.Participant) {
-		m.participant, p.OnRemote = p, m.onRemote
+		m.participant, m.learner, p.OnRemote = p, newLearner(p, folder, s.Watchdog), m.onRemote
 		if identity.Former != (wire.Prefix{}) {
 			p.AnnounceDeparture(identity.Former)
 		}
@@ -93,7 +93,7 @@ func serve(ctx context.Context, s *service.Service, folder shard.Folder, ingest 
 		link.Each(ingest, func([]byte) {})
 		close(gone)
 	}()
-	for tick := time.Tick(retryIn); ; {
+	for tick := time.Tick(tendEvery); ; {
 		select {
 		case <-gone:
 			return nil

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
-	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/service"
@@ -29,6 +28,7 @@ type mirrors struct {
 	folder      shard.Folder
 	participant *rtps.Participant
 	watchdog    *service.Watchdog
+	learner     *learner
 	send        func(link.Match)
 
 	byClass map[rtps.Class]*mirror
@@ -36,13 +36,9 @@ type mirrors struct {
 	undescribed map[link.Match]shard.Stream
 }
 
-func recordable(remote *rtps.Remote) bool {
-	return remote.Writer && remote.GUID.Entity.User() && !remote.Traits.Has(wire.Internal) && !sqlwire.IsOwnTopic(remote.Topic)
-}
-
 func (m *mirrors) onRemote(remote *rtps.Remote, present bool) {
 	class := rtps.ClassOf(remote.Endpoint)
-	if !present || !recordable(remote) || m.byClass[class] != nil {
+	if !present || !remote.Writer || !IsData(remote.Endpoint) || !m.config.Takes(remote.Topic) || m.byClass[class] != nil {
 		return
 	}
 	reader, options := rtps.MirrorOf(remote.Endpoint)
@@ -65,7 +61,7 @@ func (m *mirrors) connect(reader *wire.Endpoint, writer *rtps.Remote, l rtps.Lin
 	if rtps.ClassOf(reader) != rtps.ClassOf(writer.Endpoint) {
 		m.send(match)
 	} else {
-		stream := shard.Stream{Topic: writer.Topic, TypeName: writer.TypeName, IDL: writer.IDL}
+		stream := shard.Stream{Topic: configs.ShownTopic(writer.Topic), TypeName: writer.TypeName, IDL: writer.IDL, TypeID: m.learner.ask(writer)}
 		if match.Stream = stream.ID(); !m.record(match, stream) {
 			m.undescribed[match] = stream
 		}
@@ -79,7 +75,9 @@ func (m *mirrors) connect(reader *wire.Endpoint, writer *rtps.Remote, l rtps.Lin
 func (m *mirrors) record(match link.Match, stream shard.Stream) bool {
 	var err error
 	if m.watchdog.Excuse(func() { err = m.folder.Describe(stream) }); err != nil {
-		slog.Error("cannot start recording a topic; trying again", "topic", stream.Topic, "error", err)
+		if _, again := m.undescribed[match]; !again {
+			slog.Error("cannot start recording a topic; trying again", "topic", stream.Topic, "error", err)
+		}
 		return false
 	}
 	m.send(match)
@@ -88,6 +86,7 @@ func (m *mirrors) record(match link.Match, stream shard.Stream) bool {
 
 // tend retries what failed, and removes the mirrors that have long had no writer.
 func (m *mirrors) tend(now time.Time) {
+	m.learner.tend(now)
 	maps.DeleteFunc(m.undescribed, m.record)
 	maps.DeleteFunc(m.byClass, func(_ rtps.Class, mirror *mirror) bool {
 		if mirror.reader.Matches() > 0 {

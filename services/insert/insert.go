@@ -3,6 +3,7 @@
 //	extent from the journal ─▶ read a batch ─▶ rows, gaps and position in one transaction ─▶ commit to the journal
 //
 // Each shard has a goroutine, and a few of them load at a time. What is committed also keeps package latest current.
+// When a type becomes known, the samples that were stored without it follow into their table (see recover.go).
 package insert
 
 import (
@@ -14,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/rt"
 	"github.com/sqlbusrt/sqlbusrt/services/catalog"
 	"github.com/sqlbusrt/sqlbusrt/services/latest"
@@ -34,7 +36,8 @@ const (
 type inserter struct {
 	store   *store.Store
 	folder  shard.Folder
-	types   *catalog.Catalog
+	types   *typeIndex
+	topics  configs.Topics
 	latest  *latest.Cache
 	batches chan *shard.Batch // one for each load that may run
 	journal atomic.Pointer[net.UnixConn]
@@ -42,11 +45,12 @@ type inserter struct {
 
 // Run serves until ctx ends, and then stores what is durable.
 func Run(ctx context.Context, s *service.Service) (err error) {
-	in := &inserter{batches: make(chan *shard.Batch, parallelLoads)}
+	in := &inserter{topics: s.Config.Topics, batches: make(chan *shard.Batch, parallelLoads)}
 	for range parallelLoads {
 		in.batches <- new(shard.Batch)
 	}
-	if in.types, err = catalog.Open(s.Config); err != nil {
+	known, err := catalog.Open(s.Config)
+	if err != nil {
 		return err
 	}
 	if in.folder, err = shard.OpenFolder(s.Dir); err != nil {
@@ -59,7 +63,12 @@ func Run(ctx context.Context, s *service.Service) (err error) {
 	if err := s.EnterRealTime(s.Config.RT.Insert); err != nil {
 		return err
 	}
-	in.latest = latest.New(in.store, newTypeIndex(in.folder, in.types).of)
+	in.types = newTypeIndex(in.folder, known)
+	if err := in.types.scan(); err != nil {
+		return err
+	}
+	go in.types.watch(ctx)
+	in.latest = latest.New(in.store, in.types.of)
 	if err := in.latest.Serve(ctx, s.Dir); err != nil {
 		return err
 	}

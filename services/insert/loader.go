@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/rt"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
 	"github.com/sqlbusrt/sqlbusrt/services/record"
@@ -42,9 +43,12 @@ type loader struct {
 	sift     bool      // the last batch had such a row, so the next is likely to
 
 	// These are read again after any error, since the commit may have happened or the table have changed.
-	topic    string
-	position int64
-	tables   map[uint64]*store.Table // by stream; nil until the rest has been read
+	topic      string
+	position   int64
+	sinks      map[uint64]*sink       // by stream; nil until the rest has been read
+	stale      bool                   // types may have changed since the last review
+	tried      map[uint64]*cdr.Layout // on each stream's undecoded samples
+	recoveries []*recovery
 }
 
 func newLoader(in *inserter, id uint64) *loader {
@@ -62,7 +66,15 @@ func (l *loader) finish() {
 }
 
 func (l *loader) run(ctx context.Context) {
-	for range l.extended {
+	for retyped := l.types.nextChange(); ; {
+		select {
+		case _, more := <-l.extended:
+			if !more {
+				return
+			}
+		case <-retyped:
+			retyped, l.stale = l.types.nextChange(), true
+		}
 		started := time.Now()
 		if !l.catchUp(ctx) {
 			return
@@ -71,7 +83,7 @@ func (l *loader) run(ctx context.Context) {
 	}
 }
 
-// catchUp stores everything up to the present end, trying until it works or the service stops.
+// catchUp stores everything up to the present end and finishes the recoveries, trying until it works or the service stops.
 func (l *loader) catchUp(ctx context.Context) bool {
 	for failures, end := 0, l.end.Load(); ; {
 		err := l.step(ctx)
@@ -80,14 +92,18 @@ func (l *loader) catchUp(ctx context.Context) bool {
 				slog.Info("storing again", "topic", l.topic)
 			}
 			l.report(link.Commit{Shard: l.id, Offset: l.position, Stored: l.stored})
-			if failures = 0; l.position >= end {
+			if failures = 0; l.position >= end && (len(l.recoveries) == 0 || l.last.Load()) {
 				return true
 			}
 			rt.Yield()
 			continue
 		}
+		if errors.Is(err, errLookingUp) {
+			time.Sleep(lookupPoll)
+			continue
+		}
 		// One failure is usually a stale connection or a changed table, which the next attempt mends.
-		if l.tables, failures = nil, failures+1; failures == 1 {
+		if l.sinks, failures = nil, failures+1; failures == 1 {
 			continue
 		}
 		if failures == 2 {
@@ -100,29 +116,58 @@ func (l *loader) catchUp(ctx context.Context) bool {
 	}
 }
 
+// step stores a batch from the journal. Recoveries go on only when that has nothing more.
 func (l *loader) step(ctx context.Context) error {
 	batch := <-l.batches
 	defer func() { l.batches <- batch }()
-	if l.tables == nil {
-		info, err := l.folder.Info(l.id)
-		if err != nil {
+	if l.sinks == nil {
+		if err := l.open(ctx); err != nil {
 			return err
 		}
-		l.topic = info.Topic
-		position, err := l.store.Position(ctx, consumerName, shard.Name(l.id))
-		if err != nil {
+	}
+	if l.stale {
+		if err := l.review(ctx); err != nil {
 			return err
 		}
-		if position != l.position { // by a commit that we have not seen succeed
-			l.latest.Forget(l.topic)
-			l.stored.RowsAt, l.stored.TablesAt = rt.Now(), rt.Now()
-		}
-		l.position, l.tables = position, map[uint64]*store.Table{}
+		l.stale = false
 	}
 	end := l.end.Load()
-	if l.position >= end {
+	if l.position < end {
+		if err := l.load(ctx, batch, end); err != nil || l.position < end {
+			return err
+		}
+	}
+	if len(l.recoveries) == 0 {
 		return nil
 	}
+	return l.recover(ctx)
+}
+
+func (l *loader) open(ctx context.Context) error {
+	info, err := l.folder.Info(l.id)
+	if err != nil {
+		return err
+	}
+	l.topic = info.Topic
+	position, err := l.store.Position(ctx, consumerName, shard.Name(l.id))
+	if err != nil {
+		return err
+	}
+	if position != l.position { // by a commit that we have not seen succeed
+		l.latest.Forget(l.topic)
+		l.stored.RowsAt, l.stored.TablesAt = rt.Now(), rt.Now()
+	}
+	l.position, l.sinks = position, map[uint64]*sink{}
+	l.stale, l.tried, l.recoveries = true, map[uint64]*cdr.Layout{}, nil
+	return nil
+}
+
+func (l *loader) begin(ctx context.Context) (*store.Batch, error) {
+	return l.store.Begin(ctx, store.Position{Consumer: consumerName, Shard: shard.Name(l.id), Offset: l.position})
+}
+
+// load advances, and does so again with sifting if a row was refused.
+func (l *loader) load(ctx context.Context, batch *shard.Batch, end int64) error {
 	err := l.advance(ctx, batch, end)
 	if !errors.Is(err, store.ErrRefused) {
 		return err
@@ -145,21 +190,22 @@ func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64) err
 	if err := l.folder.Read(l.id, l.position, end, limit, batch); err != nil {
 		return err
 	}
-	streams, gaps, newest := l.survey(batch)
+	streams, gaps := l.survey(batch)
 	// Tables come first: changing one would wait for this very transaction.
 	for _, stream := range streams {
-		if err := l.prepareTable(ctx, stream); err != nil {
+		if _, err := l.sinkOf(ctx, stream); err != nil {
 			return err
 		}
 	}
-	tx, err := l.store.Begin(ctx, store.Position{Consumer: consumerName, Shard: shard.Name(l.id), Offset: l.position})
+	tx, err := l.begin(ctx)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback()
 	tx.Sift = l.sift
+	newest := l.stored.Newest
 	for _, stream := range streams {
-		if err := tx.Load(l.tables[stream], samples(batch, stream)); err != nil {
+		if err := tx.Load(l.sinks[stream].table, l.sinks[stream].samples(batch, &newest)); err != nil {
 			return err
 		}
 	}
@@ -179,22 +225,21 @@ func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64) err
 		return err
 	}
 	for _, stream := range streams {
-		l.latest.Apply(l.topic, stream, rows(tx, samples(batch, stream)))
+		l.latest.Apply(l.topic, stream, rows(tx, l.sinks[stream].samples(batch, &newest)))
 	}
 	if l.sift = l.sift && !tx.Clean(); l.sift {
 		l.refused = time.Now()
 	}
-	l.position, l.stored.Newest = batch.Next, max(l.stored.Newest, newest)
+	l.position, l.stored.Newest = batch.Next, newest
 	return nil
 }
 
-// survey returns the streams that have samples in the batch, in the order of their first, its gaps, and its part
-// of Stored.Newest.
-func (l *loader) survey(batch *shard.Batch) (streams []uint64, gaps []store.Gap, newest int64) {
+// survey returns the streams that have samples in the batch, in the order of their first, and its gaps.
+func (l *loader) survey(batch *shard.Batch) (streams []uint64, gaps []store.Gap) {
 	for r := range batch.Records() {
 		switch r.Kind {
 		case record.Sample:
-			if newest = max(newest, min(r.Time, r.Arrived)); !slices.Contains(streams, r.Stream) {
+			if !slices.Contains(streams, r.Stream) {
 				streams = append(streams, r.Stream)
 			}
 		case record.Gap:
@@ -206,42 +251,7 @@ func (l *loader) survey(batch *shard.Batch) (streams []uint64, gaps []store.Gap,
 		slog.Error("passing over a damaged part of the journal", "topic", l.topic, "offset", l.position, "bytes", batch.Damaged)
 		gaps = append(gaps, store.Gap{Topic: l.topic, Cause: "journal_damaged", TimeNs: time.Now().UnixNano()})
 	}
-	return streams, gaps, newest
-}
-
-func (l *loader) prepareTable(ctx context.Context, id uint64) error {
-	if l.tables[id] != nil {
-		return nil
-	}
-	stream, err := l.folder.Stream(id)
-	if err != nil {
-		return err
-	}
-	layout, unknown := l.types.Layout(stream.TypeName, stream.IDL)
-	table, err := l.store.Table(ctx, l.topic, layout)
-	if err != nil {
-		return err
-	}
-	if unknown != nil {
-		slog.Warn("storing samples undecoded", "topic", l.topic, "table", table.Name, "why", unknown)
-	}
-	l.latest.Expect(l.topic, id, table)
-	l.tables[id] = table
-	l.stored.TablesAt = rt.Now()
-	return nil
-}
-
-func samples(batch *shard.Batch, stream uint64) iter.Seq[*store.Sample] {
-	return func(yield func(*store.Sample) bool) {
-		var s store.Sample
-		for r := range batch.Records() {
-			if r.Kind == record.Sample && r.Stream == stream {
-				if s = (store.Sample{Writer: r.Writer, Seq: r.Seq, TimeNs: r.Time, RxNs: r.Arrived, Payload: r.Payload}); !yield(&s) {
-					return
-				}
-			}
-		}
-	}
+	return streams, gaps
 }
 
 // rows leaves out the samples that tx has not stored.

@@ -2,7 +2,9 @@ package insert
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -14,14 +16,17 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
 
+const watchTypesEvery = time.Second
+
 // typeIndex finds a topic's types among the journal's streams, which outlast their samples.
 type typeIndex struct {
-	folder shard.Folder
-	types  *catalog.Catalog
+	folder  shard.Folder
+	catalog *catalog.Catalog
 
 	mu      sync.Mutex
-	read    map[uint64]bool        // a description never changes
+	byID    map[uint64]described   // a description never changes
 	byTopic map[string][]described // the newest first
+	changed chan struct{}          // closed and replaced when other types are known
 }
 
 type described struct {
@@ -30,20 +35,61 @@ type described struct {
 	since time.Time
 }
 
-func newTypeIndex(folder shard.Folder, types *catalog.Catalog) *typeIndex {
-	return &typeIndex{folder: folder, types: types, read: map[uint64]bool{}, byTopic: map[string][]described{}}
+func newTypeIndex(folder shard.Folder, known *catalog.Catalog) *typeIndex {
+	return &typeIndex{folder: folder, catalog: known, byID: map[uint64]described{}, byTopic: map[string][]described{}, changed: make(chan struct{})}
+}
+
+// told returns the IDL that a stream's writer has given, in its announcement or when it was asked.
+func (x *typeIndex) told(s shard.Stream) (string, error) {
+	if s.TypeID == "" {
+		return s.IDL, nil
+	}
+	return x.folder.Learned(s.TypeID)
+}
+
+func (x *typeIndex) layout(s shard.Stream) (*cdr.Layout, error) {
+	told, err := x.told(s)
+	if err != nil {
+		return nil, err
+	}
+	return x.catalog.Layout(s.TypeName, told)
+}
+
+// nextChange returns a channel that is closed once a type has been learned, added, changed or removed.
+func (x *typeIndex) nextChange() <-chan struct{} {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.changed
+}
+
+// watch runs until ctx ends.
+func (x *typeIndex) watch(ctx context.Context) {
+	var learned int
+	var complaint string
+	for tick := time.Tick(watchTypesEvery); ctx.Err() == nil; <-tick {
+		changed, err := x.catalog.Refresh()
+		if err != nil && err.Error() != complaint {
+			slog.Error("keeping the types as they were", "error", err)
+		}
+		complaint = fmt.Sprint(err)
+		if count, _ := x.folder.LearnedCount(); changed || count != learned {
+			learned = count
+			x.mu.Lock()
+			close(x.changed)
+			x.changed = make(chan struct{})
+			x.mu.Unlock()
+		}
+	}
 }
 
 // of is a latest.Types.
 func (x *typeIndex) of(topic string) (streams []store.Stream, err error) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if err := x.update(); err != nil {
+	if err := x.scan(); err != nil {
 		return nil, err
 	}
 	var unknown error
-	for _, d := range x.byTopic[topic] {
-		layout, err := x.types.Layout(d.TypeName, d.IDL)
+	for _, d := range x.streams(topic) {
+		layout, err := x.layout(d.Stream)
 		if unknown = cmp.Or(unknown, err); err == nil {
 			streams = append(streams, store.Stream{ID: d.id, Layout: layout})
 		}
@@ -64,19 +110,33 @@ func (x *typeIndex) of(topic string) (streams []store.Stream, err error) {
 	return nil, latest.Refusal(fmt.Sprintf("no topic %q has been recorded: `sqlbus topics` lists them", topic))
 }
 
-func (x *typeIndex) update() error {
-	streams, err := x.folder.Streams()
-	for id, since := range streams {
-		if x.read[id] {
-			continue
-		}
-		stream, err := x.folder.Stream(id)
-		if err != nil {
-			continue // its loader reports it, and it must not stand in the way of other topics
-		}
-		all := append(x.byTopic[stream.Topic], described{stream, id, since})
-		slices.SortStableFunc(all, func(a, b described) int { return b.since.Compare(a.since) })
-		x.read[id], x.byTopic[stream.Topic] = true, all
+// streams returns those of the topic that scan or enter have met.
+func (x *typeIndex) streams(topic string) []described {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Clone(x.byTopic[topic])
+}
+
+func (x *typeIndex) scan() error {
+	ids, err := x.folder.Streams()
+	for _, id := range ids {
+		_, _ = x.enter(id) // its loader reports an error, which must not stand in the way of other topics
 	}
 	return err
+}
+
+func (x *typeIndex) enter(id uint64) (d described, err error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if d, known := x.byID[id]; known {
+		return d, nil
+	}
+	d = described{id: id, since: x.folder.DescribedAt(id)}
+	if d.Stream, err = x.folder.Stream(id); err != nil {
+		return d, err
+	}
+	all := append(x.byTopic[d.Topic], d)
+	slices.SortStableFunc(all, func(a, b described) int { return b.since.Compare(a.since) })
+	x.byID[id], x.byTopic[d.Topic] = d, all
+	return d, nil
 }

@@ -3,6 +3,7 @@
 //	journal/format                   the format version
 //	journal/spare                    room that is given up when the disk is full
 //	journal/streams/ID.json          a topic and a type, named by their hash
+//	journal/types/HASH.idl           a type that was learned from its writer, named by its XTypes hash
 //	journal/shards/ID/shard.json     the topic and the range of key hashes that a shard holds
 //	journal/shards/ID/OFFSET.seg     its records from that offset on (see segment.go)
 package shard
@@ -40,7 +41,10 @@ func OpenFolder(dir state.Dir) (Folder, error) {
 		return "", err
 	}
 	f := Folder(path)
-	if err := errors.Join(os.MkdirAll(f.path("streams"), state.FolderMode), os.MkdirAll(f.path("shards"), state.FolderMode), state.SyncFolder(string(dir))); err != nil {
+	for _, name := range []string{"streams", "types", "shards"} {
+		err = errors.Join(err, os.MkdirAll(f.path(name), state.FolderMode))
+	}
+	if err := errors.Join(err, state.SyncFolder(string(dir))); err != nil {
 		return "", err
 	}
 	version, err := state.CreateShared(f.path("format"), func() []byte { return fmt.Appendln(nil, formatVersion) })
@@ -70,7 +74,8 @@ func Name(id uint64) string { return fmt.Sprintf("%016x", id) }
 type Stream struct {
 	Topic    string `json:"topic"`
 	TypeName string `json:"type"`
-	IDL      string `json:"idl,omitempty"`
+	IDL      string `json:"idl,omitempty"`     // as one of our writers announces it
+	TypeID   string `json:"type_id,omitempty"` // of a writer that can be asked for its type
 }
 
 // ID is what records carry in place of the stream. It is never 0.
@@ -94,17 +99,23 @@ func (f Folder) Stream(id uint64) (s Stream, err error) {
 	return s, err
 }
 
-// Streams says when each stream was first described.
-func (f Folder) Streams() (map[uint64]time.Time, error) {
+// Streams lists those that have been described.
+func (f Folder) Streams() (ids []uint64, err error) {
 	entries, err := os.ReadDir(f.path("streams"))
-	streams := map[uint64]time.Time{}
 	for _, entry := range entries {
-		id, nameErr := strconv.ParseUint(strings.TrimSuffix(entry.Name(), ".json"), 16, 64)
-		if info, err := entry.Info(); err == nil && nameErr == nil {
-			streams[id] = info.ModTime()
+		if id, err := strconv.ParseUint(strings.TrimSuffix(entry.Name(), ".json"), 16, 64); err == nil {
+			ids = append(ids, id)
 		}
 	}
-	return streams, err
+	return ids, err
+}
+
+// DescribedAt is when a stream was first described, or zero.
+func (f Folder) DescribedAt(id uint64) time.Time {
+	if info, err := os.Stat(f.streamPath(id)); err == nil {
+		return info.ModTime()
+	}
+	return time.Time{}
 }
 
 func (f Folder) streamPath(id uint64) string { return f.path("streams", Name(id)+".json") }

@@ -83,9 +83,12 @@ func (b *Batch) failed(doing string, err error) error {
 // appendRow appends the row of a sample, or counts the sample as lost.
 func (b *Batch) appendRow(dst []byte, t *Table, sample *Sample) []byte {
 	start := len(dst)
+	if t.layout == nil {
+		dst = t.Origin.appendCells(dst)
+	}
 	dst, err := t.encoder.appendRow(dst, sample)
 	if err != nil {
-		b.setAside(t.topic, sample, err)
+		b.setAside(t, sample, err)
 	} else if !b.canSend(t.target, dst[start:]) {
 		b.lose(t.topic, sample, causeTooLarge)
 		return dst[:start]

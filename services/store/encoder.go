@@ -45,6 +45,9 @@ func (e *encoder) appendRow(dst []byte, s *Sample) ([]byte, error) {
 		for i := range e.fields {
 			dst = e.appendField(dst, &e.fields[i], &values[i])
 		}
+		if e.decoder.Partial() {
+			e.extra = appendJSONBytes(append(e.extra, `,"_payload":`...), s.Payload)
+		}
 	}
 	dst = appendIdentity(dst, &e.clock, s)
 	if len(e.extra) == 0 {

@@ -13,9 +13,11 @@ const (
 	causeTooLarge    = "too_large"
 )
 
+const undecodedTable = "sqlbus_undecoded"
+
 var (
 	gapsTarget      = target{"sqlbus_gaps", "topic, writer, first_seq, last_seq, count, cause, time"}
-	undecodedTarget = target{"sqlbus_undecoded", "topic, error, _payload, _time, _time_ns, _rx_ns, _writer, _seq"}
+	undecodedTarget = target{undecodedTable, "topic, error, _type, _stream, _payload, _time, _time_ns, _rx_ns, _writer, _seq"}
 )
 
 // Gap is a run of one writer's samples, First to Last inclusive, that are not in the topic's table.
@@ -61,8 +63,9 @@ func (b *Batch) lose(topic string, s *Sample, cause string) {
 	b.gaps = append(b.gaps, Gap{Topic: topic, Writer: s.Writer, First: s.Seq, Last: s.Seq, Cause: cause, TimeNs: s.TimeNs})
 }
 
-func (b *Batch) setAside(topic string, s *Sample, reason error) {
-	row := tsv.Text(tsv.Text(nil, readable(topic)), readable(reason.Error()))
+func (b *Batch) setAside(t *Table, s *Sample, reason error) {
+	topic := t.topic
+	row := t.Origin.appendCells(tsv.Text(tsv.Text(nil, readable(topic)), readable(reason.Error())))
 	row = tsv.EndRow(appendIdentity(tsv.Text(row, s.Payload), new(tsv.Clock), s))
 	if !b.canSend(undecodedTarget, row) {
 		b.lose(topic, s, causeTooLarge)

@@ -54,13 +54,16 @@ CREATE TABLE IF NOT EXISTS sqlbus_gaps (
 CREATE TABLE IF NOT EXISTS sqlbus_undecoded (
 	topic MEDIUMTEXT NOT NULL,
 	error MEDIUMTEXT NOT NULL,
+	_type MEDIUMTEXT NOT NULL,
+	_stream VARCHAR(16) NOT NULL,
 	_payload LONGBLOB NOT NULL,
 	_time DATETIME(6) NOT NULL,
 	_time_ns BIGINT NOT NULL,
 	_rx_ns BIGINT NOT NULL,
 	_writer ` + schema.HexID + `,
 	_seq BIGINT NOT NULL,
-	id BIGINT AUTO_INCREMENT PRIMARY KEY
+	id BIGINT AUTO_INCREMENT PRIMARY KEY,
+	KEY (_stream, _time, _writer, _seq)
 ) ` + schema.Options
 
 // Store writes samples. Several goroutines may use it, each with topics of its own.

@@ -13,7 +13,8 @@ import (
 
 // Table is where a topic's samples of one layout go. It belongs to one goroutine at a time.
 type Table struct {
-	Name string
+	Name   string
+	Origin Origin // for the caller to set
 
 	topic  string
 	layout *cdr.Layout

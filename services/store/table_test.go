@@ -33,8 +33,8 @@ func TestEveryTopicGetsItsOwnTableAndKeepsIt(t *testing.T) {
 	}
 	topics, err := f.Topics(t.Context())
 	must(t, err)
-	if len(topics) != len(cases) || !slices.Contains(topics, TopicTable{"rt/imu/data", "rt_imu_data"}) {
-		t.Errorf("got %q", topics)
+	if len(topics) != len(cases) || !slices.Contains(topics, TopicTable{Topic: "rt/imu/data", Table: "rt_imu_data"}) {
+		t.Errorf("got %v", topics)
 	}
 	f.expect("SELECT count(*) FROM mine", "0")
 }

@@ -12,14 +12,15 @@ import (
 // TopicTable names one of a topic's tables.
 type TopicTable struct {
 	Topic, Table string
+	Raw          bool
 }
 
 // TopicsQuery is the SELECT behind Topics, for clients of the bus.
-const TopicsQuery = "SELECT topic, table_name FROM sqlbus_topics ORDER BY topic, id"
+const TopicsQuery = "SELECT topic, table_name, raw FROM sqlbus_topics ORDER BY topic, id"
 
 // Topics lists every recorded topic's tables, by topic and then oldest first.
 func (s *Store) Topics(ctx context.Context) ([]TopicTable, error) {
-	topics, err := collect(ctx, s.db, func(t *TopicTable) []any { return []any{&t.Topic, &t.Table} }, TopicsQuery)
+	topics, err := collect(ctx, s.db, func(t *TopicTable) []any { return []any{&t.Topic, &t.Table, &t.Raw} }, TopicsQuery)
 	return topics, failed("list the topics", err)
 }
 

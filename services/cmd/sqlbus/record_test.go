@@ -29,16 +29,21 @@ func numberedRows(count int) string {
 	return text.String()
 }
 
-func TestFromFileToAnswer(t *testing.T) {
-	rig := rigtest.New(t)
-	up := rig.Up("")
-	run := func(name string, test func(*testing.T, *rigtest.Rig)) {
+// subtests returns a t.Run for tests that share a recorder.
+func subtests(t *testing.T, rig *rigtest.Rig) func(string, func(*testing.T, *rigtest.Rig)) {
+	return func(name string, test func(*testing.T, *rigtest.Rig)) {
 		t.Run(name, func(t *testing.T) {
 			own := rig.With()
 			own.T = t
 			test(t, own)
 		})
 	}
+}
+
+func TestFromFileToAnswer(t *testing.T) {
+	rig := rigtest.New(t)
+	up := rig.Up("")
+	run := subtests(t, rig)
 
 	run("real data", recordMachine)
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
 	"github.com/sqlbusrt/sqlbusrt/services/state"
 	"github.com/sqlbusrt/sqlbusrt/services/store"
@@ -52,7 +53,7 @@ func onRejected(flags *cli.Flags, run func(*cobra.Command, *store.Store, state.D
 	return func(c *cobra.Command, args []string) error {
 		var topic string
 		if len(args) > 0 {
-			if topic = args[0]; topic == "" {
+			if topic = configs.ShownTopic(args[0]); topic == "" {
 				return errors.New("the topic's name is empty")
 			}
 		}

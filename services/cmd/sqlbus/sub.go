@@ -16,9 +16,6 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt"
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
-	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
-	"github.com/sqlbusrt/sqlbusrt/netio/wire"
-	"github.com/sqlbusrt/sqlbusrt/services/catalog"
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
 	"github.com/sqlbusrt/sqlbusrt/services/render"
 )
@@ -43,7 +40,7 @@ func subCommand(flags *cli.Flags) *cobra.Command {
 			return err
 		}
 		defer client.Close()
-		w := &watcher{w: c.OutOrStdout(), format: *format, left: *count, stop: stop, views: map[typeID]*view{}}
+		w := &watcher{w: c.OutOrStdout(), format: *format, left: *count, stop: stop}
 		if c.Flags().Changed("after") || args[0] == sqlbusrt.Alarms {
 			err = w.watchEvents(ctx, client, args[0], *after)
 		} else {
@@ -59,18 +56,7 @@ func subCommand(flags *cli.Flags) *cobra.Command {
 	return c
 }
 
-type typeID struct{ name, idl string }
-
-// view is how samples of one type are printed. Without a decoder they are shown as bytes.
-type view struct {
-	columns []render.Column
-	leaves  []cdr.Leaf
-	decoder *cdr.Decoder
-}
-
 type watcher struct {
-	known  *catalog.Catalog
-	views  map[typeID]*view
 	w      io.Writer
 	format render.Format
 	stop   func()
@@ -89,15 +75,16 @@ func (w *watcher) watchSamples(ctx context.Context, flags *cli.Flags, topic stri
 	if err != nil {
 		return err
 	}
-	if w.known, err = catalog.Open(config); err != nil {
-		return err
-	}
 	b, err := bus.Join(ctx, config, bus.Options{})
 	if err != nil {
 		return err
 	}
 	defer b.Close()
-	reader, err := b.Follow(topic, bestEffort)
+	views, err := newViews(b, config)
+	if err != nil {
+		return err
+	}
+	reader, err := b.Follow(topic, bestEffort, views.ask)
 	if err != nil {
 		return err
 	}
@@ -109,7 +96,7 @@ func (w *watcher) watchSamples(ctx context.Context, flags *cli.Flags, topic stri
 			return nil
 		})
 		if err == nil {
-			v := w.viewOf(sample.Meta.Writer)
+			v := views.of(ctx, sample.Meta.Writer)
 			err = w.output(v.columns, reader.Stats().Queued == 0, func() bool { return w.fill(v, &sample) })
 		}
 	}
@@ -148,26 +135,6 @@ func (w *watcher) close() error {
 	return w.out.Close()
 }
 
-func (w *watcher) viewOf(writer *wire.Endpoint) *view {
-	id := typeID{writer.TypeName, writer.IDL}
-	if v := w.views[id]; v != nil {
-		return v
-	}
-	v := &view{}
-	if layout, err := w.known.Layout(writer.TypeName, writer.IDL); err != nil {
-		slog.Warn("showing samples undecoded", "why", err)
-		v.columns = []render.Column{{Name: "_payload", Class: render.Binary}}
-	} else {
-		v.leaves, v.decoder = layout.Leaves, layout.NewDecoder()
-		for _, leaf := range v.leaves {
-			v.columns = append(v.columns, render.LeafColumn(leaf))
-		}
-	}
-	v.columns = append(v.columns, render.Column{Name: "_time"}, render.Column{Name: "_seq", Class: render.Number})
-	w.views[id] = v
-	return v
-}
-
 func (w *watcher) fill(v *view, sample *bus.Received) bool {
 	if v.decoder == nil {
 		w.cells[0] = sample.Payload
@@ -185,7 +152,7 @@ func (w *watcher) fill(v *view, sample *bus.Received) bool {
 		}
 	}
 	last := len(w.cells) - 1
-	w.cells[last-1] = time.Unix(0, sample.Meta.Time).UTC().AppendFormat(w.buffers[last-1][:0], timeLayout)
+	w.cells[last-1] = time.Unix(0, v.stamp.Time(sample.Payload, sample.Meta.Time)).UTC().AppendFormat(w.buffers[last-1][:0], timeLayout)
 	w.cells[last] = strconv.AppendInt(w.buffers[last][:0], sample.Meta.Seq, 10)
 	return true
 }

@@ -49,10 +49,14 @@ type Plan struct {
 	keys   []string // the columns of key fields
 }
 
-// Fields lists what a layout needs. A nil layout needs one column for the undecoded payload.
+// Fields lists what a layout needs. A nil layout needs columns for the undecoded payload and for where it is from.
 func Fields(layout *cdr.Layout) []Field {
 	if layout == nil {
-		return []Field{{Column: Column{"_payload", Blob}, spare: "_payload"}}
+		return []Field{
+			{Column: Column{"_type", Text}, spare: "_type"},
+			{Column: Column{"_stream", Text}, spare: "_stream"},
+			{Column: Column{"_payload", Blob}, spare: "_payload"},
+		}
 	}
 	fields := make([]Field, len(layout.Leaves))
 	seen := map[string]int{}
