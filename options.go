@@ -46,8 +46,8 @@ func Backlog(bytes int) Option {
 // Partitions puts the endpoint in DDS partitions, whose names may have the wildcards * and ?.
 func Partitions(names ...string) Option { return func(e *endpoint) { e.Partitions = names } }
 
-// TypeName sets the type's name, such as "sensors::Reading", by which other DDS programs match. The default is
-// the Go type's name.
+// TypeName sets the type's name, such as "sensors::Reading" or ROS's "sensor_msgs/msg/Imu", by which other DDS
+// programs match. The default is the Go type's name.
 func TypeName(name string) Option { return func(e *endpoint) { e.TypeName = name } }
 
 // IgnoreLocal keeps a reader and a writer of the same Bus apart. Give it to both.
@@ -62,6 +62,7 @@ func describe[T any](topic string, writer bool, options []Option) (bus.Spec, *cd
 	for _, option := range options {
 		option(&e)
 	}
+	e.require(e.Deadline == 0 || e.Spacing <= e.Deadline, "TimeFilter(%v) lets too little through for Deadline(%v)", e.Spacing, e.Deadline)
 	if e.err != nil {
 		return bus.Spec{}, nil, fmt.Errorf("topic %q: %w", topic, e.err)
 	}

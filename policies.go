@@ -2,6 +2,7 @@ package sqlbusrt
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
@@ -12,7 +13,7 @@ import (
 func KeepLast(depth int) Option {
 	return func(e *endpoint) {
 		e.Depth = depth
-		e.require(depth > 0, "KeepLast(%d): the depth must be at least 1", depth)
+		e.require(depth > 0 && depth <= math.MaxInt32, "KeepLast(%d): the depth must be from 1 to %d", depth, math.MaxInt32)
 	}
 }
 

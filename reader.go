@@ -33,6 +33,7 @@ type Reader[T any] struct {
 	codec  *cdr.Codec[T]
 
 	// These are guarded by the bus's lock.
+	keys     *cdr.Keys[T]     // nil unless a policy needs them
 	checked  *wire.Endpoint   // the last writer whose type was found right
 	verdicts map[string]error // by the IDL that a writer announced
 }
@@ -44,28 +45,45 @@ func NewReader[T any](b *Bus, topic string, options ...Option) (*Reader[T], erro
 		return nil, err
 	}
 	spec.Traits |= wire.AnyType
-	reader, err := b.bus.NewReader(spec)
-	if err != nil {
+	r := &Reader[T]{codec: codec, verdicts: map[string]error{}}
+	if spec.NeedsKeys() {
+		if r.keys, err = codec.NewKeys(); err != nil {
+			return nil, err
+		}
+		spec.Keys = r.keys
+	}
+	if r.reader, err = b.bus.NewReader(spec); err != nil {
 		return nil, err
 	}
-	return &Reader[T]{reader: reader, codec: codec, verdicts: map[string]error{}}, b.bus.Settle(context.Background())
+	return r, b.bus.Settle(context.Background())
 }
 
 // Read waits for the next sample. It reuses the slices in s, so with the same s and ctx it allocates nothing.
 func (r *Reader[T]) Read(ctx context.Context, s *Sample[T]) error {
 	return r.reader.Take(ctx, func(received *bus.Received) error {
 		info := &received.Meta
-		err := r.check(info.Writer)
-		if err == nil {
-			err = r.codec.Decode(received.Payload, &s.Value)
-		}
-		if err != nil {
+		if err := r.decode(received, &s.Value); err != nil {
 			return fmt.Errorf("%w on topic %q from writer %s: %w", ErrUnreadable, info.Writer.Topic, info.Writer.GUID, err)
 		}
 		s.Time, s.Arrived = time.Unix(0, info.Time), time.Unix(0, info.Arrived)
-		s.Writer, s.Seq = info.Writer.GUID.Bytes(), info.Seq
+		s.Writer, s.Seq, s.Change = info.Writer.GUID.Bytes(), info.Seq, Change(info.Change)
 		return nil
 	})
+}
+
+func (r *Reader[T]) decode(received *bus.Received, value *T) error {
+	change := received.Meta.Change
+	if change.OfWriter() {
+		*value = *new(T)
+		return nil
+	}
+	if err := r.check(received.Meta.Writer); err != nil {
+		return err
+	}
+	if Change(change) != Written {
+		return r.keys.Decode(received.Payload, value)
+	}
+	return r.codec.Decode(received.Payload, value)
 }
 
 // check compares the writer's fields with ours. Other DDS programs announce none, and were matched by name.
@@ -106,7 +124,13 @@ func (r *Reader[T]) All(ctx context.Context) iter.Seq2[Sample[T], error] {
 func (r *Reader[T]) Lost() int64 { return r.reader.Stats().Lost }
 
 // Stats returns the reader's counts.
-func (r *Reader[T]) Stats() ReaderStats { return ReaderStats{Lost: r.Lost()} }
+func (r *Reader[T]) Stats() ReaderStats {
+	s := r.reader.Stats()
+	return ReaderStats{
+		Lost: s.Lost, Replaced: s.Replaced, Expired: s.Expired, Filtered: s.Filtered,
+		DeadlinesMissed: s.DeadlinesMissed, LivelinessLost: s.LivelinessLost, AliveWriters: s.AliveWriters,
+	}
+}
 
 // Close ends the reader. A reliable reader that is neither read nor closed ends up holding its writers back.
 func (r *Reader[T]) Close() { r.reader.Close() }

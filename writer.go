@@ -2,12 +2,12 @@ package sqlbusrt
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 )
 
 // Writer publishes samples of a struct type on one topic. It is safe for concurrent use.
@@ -18,6 +18,7 @@ type Writer[T any] struct {
 	mu      sync.Mutex
 	value   T // the codec takes a pointer, and one to Write's argument would allocate
 	payload []byte
+	keys    *cdr.Keys[T] // from the first end of a key
 }
 
 // NewWriter announces a writer, and returns once the readers that are on the bus know of it.
@@ -57,16 +58,44 @@ func (w *Writer[T]) write(value *T, sourceTime int64) (err error) {
 }
 
 // Dispose tells readers that the key of value no longer exists. Its other fields do not matter.
-func (w *Writer[T]) Dispose(value T) error { return errors.ErrUnsupported }
+func (w *Writer[T]) Dispose(value T) error { return w.end(&value, wire.Disposed) }
 
 // Unregister tells readers that this writer has stopped writing the key of value.
-func (w *Writer[T]) Unregister(value T) error { return errors.ErrUnsupported }
+func (w *Writer[T]) Unregister(value T) error { return w.end(&value, wire.Unregistered) }
+
+func (w *Writer[T]) end(value *T, end wire.End) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.keys == nil {
+		keys, err := w.codec.NewKeys()
+		if err != nil {
+			return err
+		}
+		w.keys = keys
+	}
+	w.value = *value
+	hash, key, err := w.keys.Of(&w.value)
+	if err == nil {
+		err = w.keys.Decode(key, &w.value) // which clears the other fields
+	}
+	if err == nil {
+		w.payload, err = w.codec.Append(w.payload[:0], &w.value)
+	}
+	if err != nil {
+		return err
+	}
+	return w.writer.End(context.Background(), end, w.payload, hash, key)
+}
 
 // AssertLiveliness shows that the writer is alive, as a Write also does.
-func (w *Writer[T]) AssertLiveliness() error { return errors.ErrUnsupported }
+func (w *Writer[T]) AssertLiveliness() error { return w.writer.Assert() }
 
 // Stats returns the writer's counts.
-func (w *Writer[T]) Stats() WriterStats { return WriterStats{} }
+func (w *Writer[T]) Stats() WriterStats {
+	var s WriterStats
+	s.DeadlinesMissed, s.LivelinessLost = w.writer.Broken()
+	return s
+}
 
 // Flush returns once a recorder holds everything written so far on disk. See ErrNoRecorder and ErrLost.
 func (w *Writer[T]) Flush(ctx context.Context) error { return w.writer.Flush(ctx) }

@@ -58,7 +58,6 @@ func (b *Bus) wrote(w *Writer, size int, now rtps.Time) {
 		}
 		return
 	}
-	b.participant.SetTime(now)
 	b.release()
 	if bursting || now-b.receivedAt > catchUpEvery {
 		b.catchUp()

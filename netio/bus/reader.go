@@ -2,15 +2,11 @@ package bus
 
 import (
 	"context"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/queue"
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
-)
-
-const (
-	congestedAbove = 1 << 20  // bytes queued, above which reliable writers are slowed
-	fullAbove      = 16 << 20 // above which best-effort samples are dropped
 )
 
 // Info is what comes with a payload.
@@ -19,8 +15,14 @@ type Info struct {
 	Seq     wire.Seq
 	Time    int64 // the source time, or the arrival when the writer gave none
 	Arrived int64
+	Change  rtps.Change // unless it is Written, the payload is at most a serialised key
 
 	feed *feed
+}
+
+func (i *Info) expired() bool {
+	span := i.Writer.Lifespan
+	return span > 0 && i.Change == rtps.Written && time.Since(time.Unix(0, i.Time)) > span
 }
 
 // Received is a sample in a reader's queue.
@@ -31,11 +33,14 @@ type Reader struct {
 	bus       *Bus
 	locals    []*rtps.Local
 	links     map[*rtps.Inbound]struct{}
-	queue     queue.Queue[Info]
+	inbox     inbox
+	instances *rtps.Instances
+	keyed     bool // its policies need the key of each sample
 	arrival   *Waiter
 	congested bool
 	closed    bool
 	lost      int64
+	expired   int64
 
 	// When handle is set it gets each sample at once, with the bus locked, and nothing is queued.
 	handle func(*Received)
@@ -49,14 +54,19 @@ func (b *Bus) Handle(s Spec, handle func(*Received)) (r *Reader, err error) {
 	if err := s.Check(); err != nil {
 		return nil, err
 	}
-	r = &Reader{bus: b, links: map[*rtps.Inbound]struct{}{}, handle: handle}
-	r.arrival = b.newWaiter(func() bool { return !r.queue.Empty() || r.closed })
-	b.Do(func(*rtps.Participant) {
+	r = &Reader{bus: b, links: map[*rtps.Inbound]struct{}{}, handle: handle, inbox: inbox{depth: s.Depth}, keyed: s.Keys != nil}
+	r.arrival = b.newWaiter(func() bool { return r.inbox.len() > 0 || r.closed })
+	notify := func(rtps.Notice) {}
+	if s.Changes {
+		notify = r.notice
+	}
+	b.Do(func(p *rtps.Participant) {
 		if b.closed {
 			err = ErrClosed
 			return
 		}
 		endpoint, options := b.endpoint(&s, false)
+		r.instances = p.NewInstances(endpoint, s.Keys, notify)
 		r.attach(endpoint, options, func(*rtps.Remote) bool { return true })
 	})
 	return r, err
@@ -67,105 +77,81 @@ func (r *Reader) attach(endpoint *wire.Endpoint, o rtps.Options, wanted func(*rt
 	p := r.bus.participant
 	r.locals = append(r.locals, p.AddReader(endpoint, o, func(writer *rtps.Remote, link rtps.Link) func() {
 		var sink rtps.Sink = rtps.Discard{}
+		var source *rtps.Source
 		if wanted(writer) {
-			sink = &feed{reader: r, writer: writer.Endpoint, reliable: link.Reliable}
+			source = r.instances.Add(writer.Endpoint)
+			sink = &feed{reader: r, writer: writer.Endpoint, source: source, reliable: link.Reliable}
 		}
 		in := p.Connect(link, sink)
 		r.links[in] = struct{}{}
 		return func() {
 			delete(r.links, in)
-			in.Close()
+			if in.Close(); source != nil {
+				source.Remove()
+			}
 		}
 	}))
 }
 
-// feed is the sink for one writer's samples.
-type feed struct {
-	reader   *Reader
-	writer   *wire.Endpoint
-	reliable bool
-	taken    int64 // since the last acknowledgement
-}
-
-func (f *feed) Deliver(s *rtps.Sample) bool {
-	r := f.reader
-	info := Info{Writer: f.writer, Seq: s.Seq, Time: s.Time, Arrived: s.Stamp.UnixNano, feed: f}
-	if info.Time == wire.NoTime {
-		info.Time = info.Arrived
-	}
-	switch {
-	case s.Gone:
-	case r.handle != nil:
-		r.handle(&Received{Meta: info, Payload: s.Payload})
-	case r.queue.Bytes() < fullAbove:
-		r.queue.Push(info, s.Payload)
-	case f.reliable:
-		r.congested = true
-		return false
-	default:
-		r.lost++
-	}
-	return true
-}
-
-func (f *feed) Lose(first, last wire.Seq, cause rtps.Cause) {
-	if cause != rtps.BeforeMatch {
-		f.reader.lost += last - first + 1
-	}
-}
-
-// Acknowledge keeps pace with Take once the queue is long, so that the writer can tell a slow reader from a
-// stuck one.
-func (f *feed) Acknowledge(waiting int64) int64 {
-	r := f.reader
-	if r.congested = r.congested || r.queue.Bytes() > congestedAbove; r.congested {
-		waiting = min(waiting, f.taken)
-	}
-	f.taken = 0
-	return waiting
-}
-
 // Take waits for the next sample and gives it to use, which runs with the bus locked and must not keep it.
 func (r *Reader) Take(ctx context.Context, use func(*Received) error) error {
-	b := r.bus
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if r.queue.Empty() {
+	r.bus.mu.Lock()
+	defer r.bus.mu.Unlock()
+	received := r.front()
+	if received != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	for ; received == nil && !r.closed; received = r.front() {
 		if err := r.arrival.waitShared(ctx, Forever); err != nil {
 			return err
 		}
-	} else if ctx.Err() != nil {
-		return context.Cause(ctx)
 	}
 	if r.closed {
 		return ErrClosed
 	}
-	first := r.queue.First()
-	received := r.queue.At(first)
-	received.Meta.feed.taken++
 	err := use(received)
-	r.queue.DropBefore(first + 1)
-	if r.congested && r.queue.Bytes() < congestedAbove/2 {
+	r.pop(received)
+	return err
+}
+
+// front returns the oldest item that has not expired, or nil.
+func (r *Reader) front() *Received {
+	received := r.inbox.front()
+	for ; received != nil && received.Meta.expired(); received = r.inbox.front() {
+		r.expired++
+		r.pop(received)
+	}
+	return received
+}
+
+func (r *Reader) pop(front *Received) {
+	if f := front.Meta.feed; f != nil {
+		f.taken++
+	}
+	r.inbox.pop()
+	if r.congested && r.inbox.bytes() < congestedAbove/2 {
 		r.congested = false
 		for in := range r.links {
 			in.Resume()
 		}
-		b.finish(nil)
+		r.bus.finish(nil)
 	}
-	return err
 }
 
 // Stats is how a reader is doing.
 type Stats struct {
-	Queued int64
-	Lost   int64 // samples written since their writer was matched that will never be delivered
+	Queued            int64
+	Lost              int64 // samples written since their writer was matched that will never be delivered
+	Replaced, Expired int64
+	rtps.Counts
 }
 
 // Stats returns the reader's counts.
 func (r *Reader) Stats() Stats {
 	r.bus.mu.Lock()
 	defer r.bus.mu.Unlock()
-	return Stats{Queued: r.queue.End() - r.queue.First(), Lost: r.lost}
+	r.front() // so that what has expired is not counted as queued
+	return Stats{r.inbox.len(), r.lost, r.inbox.replaced, r.expired, r.instances.Counts()}
 }
 
 // Close ends the reader.

@@ -10,6 +10,7 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/netio/idl"
+	"github.com/sqlbusrt/sqlbusrt/netio/ros"
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
 	"github.com/sqlbusrt/sqlbusrt/netio/types"
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
@@ -33,8 +34,14 @@ type Spec struct {
 	UserData       []byte
 	Backlog        int // writers: bytes of history
 
-	wire.Policies      // but for Durability, which TransientLocal sets
-	Changes       bool // readers: queue the changes of instances and writers among the samples
+	wire.Policies           // but for Durability, which TransientLocal sets
+	Changes       bool      // readers: queue the changes of instances and writers among the samples
+	Keys          rtps.Keys // readers: set if and only if NeedsKeys
+}
+
+// NeedsKeys reports whether a reader has to know the instance of each sample.
+func (s *Spec) NeedsKeys() bool {
+	return s.Depth > 0 || s.Deadline > 0 || s.Exclusive || s.Spacing > 0 || s.Changes
 }
 
 // Check refuses a spec whose names cannot be announced.
@@ -67,7 +74,7 @@ func (b *Bus) endpoint(s *Spec, writer bool) (*wire.Endpoint, rtps.Options) {
 	}
 	o := rtps.Options{IgnoreLocal: s.IgnoreLocal}
 	if s.Type != nil {
-		e.TypeName, o.Keyed = cmp.Or(s.TypeName, s.Type.Name), s.Type.Keyed()
+		e.TypeName, o.Keyed = ros.DDSType(cmp.Or(s.TypeName, s.Type.Name)), s.Type.Keyed()
 	}
 	if writer {
 		e.IDL, e.Representations = idl.Format(s.Type), []uint16{wire.XCDR1}

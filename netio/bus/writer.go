@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
@@ -32,7 +33,7 @@ type Writer struct {
 	bus   *Bus
 	local *rtps.Local
 	core  *rtps.Writer
-	keys  *cdr.Decoder // set when samples are latched by key
+	keys  *cdr.Decoder // set when samples are latched, or have deadlines, by key
 
 	room   *Waiter
 	needed int
@@ -59,7 +60,7 @@ func (b *Bus) AddWriter(s Spec) (*Writer, error) {
 		return nil, ErrClosed
 	}
 	w := &Writer{bus: b, elastic: s.Backlog == 0, createdAt: b.now()}
-	if s.TransientLocal && s.Type.Keyed() {
+	if (s.TransientLocal || s.Depth > 0 || s.Deadline > 0) && s.Type.Keyed() {
 		layout, err := cdr.Flatten(s.Type)
 		if err != nil {
 			return nil, err
@@ -84,7 +85,16 @@ func (b *Bus) AddWriter(s Spec) (*Writer, error) {
 
 // Write publishes a payload with a time from SourceTime, or Now. It waits while readers
 // that may hold the writer up are a whole backlog behind.
-func (w *Writer) Write(ctx context.Context, sourceTime int64, payload []byte) (err error) {
+func (w *Writer) Write(ctx context.Context, sourceTime int64, payload []byte) error {
+	return w.publish(ctx, sourceTime, 0, payload, payload)
+}
+
+// End publishes the end of the instance that sample belongs to, under its key hash and its serialised key.
+func (w *Writer) End(ctx context.Context, end wire.End, sample []byte, hash rtps.Key, key []byte) error {
+	return w.publish(ctx, Now, end, sample, slices.Concat(hash[:], key))
+}
+
+func (w *Writer) publish(ctx context.Context, sourceTime int64, end wire.End, sample, payload []byte) (err error) {
 	now := time.Now()
 	if sourceTime == Now {
 		sourceTime = now.UnixNano()
@@ -94,7 +104,7 @@ func (w *Writer) Write(ctx context.Context, sourceTime int64, payload []byte) (e
 	}
 	var key rtps.Key
 	if w.keys != nil {
-		if key, err = w.keys.Key(payload); err != nil {
+		if key, err = w.keys.Key(sample); err != nil {
 			return err
 		}
 	}
@@ -114,9 +124,32 @@ func (w *Writer) Write(ctx context.Context, sourceTime int64, payload []byte) (e
 	if w.closed || b.closed {
 		return ErrClosed
 	}
-	w.core.Add(sourceTime, key, payload)
-	b.wrote(w, len(payload), now.Sub(b.epoch))
+	at := now.Sub(b.epoch)
+	if b.participant.SetTime(at); end == 0 {
+		w.core.Add(sourceTime, key, payload)
+	} else {
+		w.core.End(sourceTime, key, end, payload)
+	}
+	b.wrote(w, len(payload), at)
 	return nil
+}
+
+// Assert shows that the writer is alive.
+func (w *Writer) Assert() (err error) {
+	w.bus.Do(func(*rtps.Participant) {
+		if w.closed {
+			err = ErrClosed
+		} else {
+			w.core.Assert()
+		}
+	})
+	return err
+}
+
+// Broken returns how often the writer has missed its deadline, and lost its liveliness.
+func (w *Writer) Broken() (deadlines, leases int64) {
+	w.bus.Do(func(*rtps.Participant) { deadlines, leases = w.core.Broken() })
+	return deadlines, leases
 }
 
 // SourceTime converts a time for Write.

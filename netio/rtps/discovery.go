@@ -7,7 +7,11 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 )
 
-const maxEndpointsPerPeer = 1 << 16
+const (
+	maxEndpointsPerPeer = 1 << 16
+
+	gone = wire.Disposed | wire.Unregistered
+)
 
 // Remote is a reader or writer that was discovered.
 type Remote struct {
@@ -96,6 +100,7 @@ func (a *announcements) learn(endpoint *wire.Endpoint) {
 	}
 	if known := peer.endpoints[endpoint.GUID.Entity]; known != nil {
 		if sameMatches(known.Endpoint, endpoint) {
+			known.Strength, known.Lifespan = endpoint.Strength, endpoint.Lifespan
 			return
 		}
 		p.removeRemote(known)
@@ -106,17 +111,16 @@ func (a *announcements) learn(endpoint *wire.Endpoint) {
 }
 
 // publish announces a local endpoint, or its end, and asks for an answer at once.
-func (p *Participant) publish(l *Local, gone bool) {
+func (p *Participant) publish(l *Local, present bool) {
 	w := p.subscriptions
 	if l.Writer != nil {
 		w = p.publications
 	}
-	key := l.GUID.Bytes()
-	payload := key[:]
-	if !gone {
-		payload = l.Marshal()
+	if key := l.GUID.Bytes(); present {
+		w.Add(p.config.WallClock(), key, l.Marshal())
+	} else {
+		w.End(p.config.WallClock(), key, gone, key[:])
 	}
-	w.add(written{time: p.config.WallClock(), gone: gone}, key, payload)
 	w.Push()
 	w.Solicit()
 }

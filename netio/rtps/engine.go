@@ -38,6 +38,10 @@ type Engine struct {
 	timers   []*timer
 	deadline Time
 
+	// Both are empty unless somebody uses liveliness.
+	beacons []*beacon
+	leases  map[wire.Prefix][]*lease
+
 	// announce takes the unreliable announcements of participants, which need no match.
 	announce func(source netip.Addr, d *wire.Data)
 
@@ -57,6 +61,7 @@ func NewEngine(prefix wire.Prefix, datagramSize int, send func([]port.Datagram))
 		out:      newOutbox(prefix, datagramSize, send),
 		writers:  map[wire.EntityID]*Writer{},
 		inbound:  map[wire.GUID][]*Inbound{},
+		leases:   map[wire.Prefix][]*lease{},
 		deadline: Never,
 	}
 }
@@ -95,12 +100,15 @@ func (e *Engine) handleData(datagram *port.Datagram) {
 	if !m.Data(d) {
 		return
 	}
+	if len(e.leases) > 0 {
+		e.renewLeases(d.Writer, d.Writer.User() || d.AssertsParticipant())
+	}
 	if d.Writer == wire.ParticipantWriter && e.announce != nil {
 		e.announce(datagram.Addr.Addr(), d)
 		return
 	}
 	s.Seq, s.Time, s.Stamp = d.Seq, m.Time, datagram.Stamp
-	s.Payload, s.Gone, s.KeyHash = d.Payload, d.Gone, d.KeyHash
+	s.Payload, s.Gone, s.End, s.Whole, s.KeyHash = d.Payload, d.Gone, d.End, d.Whole, d.KeyHash
 	for _, in := range e.from(d.Writer) {
 		if in.addressed(d.Route) {
 			in.onData(d, s)
@@ -113,6 +121,7 @@ func (e *Engine) handleWriterControl() {
 	var gap wire.Gap
 	switch m := &e.message; {
 	case m.Kind == wire.KindHeartbeat && m.Heartbeat(&heartbeat):
+		e.renewLeases(heartbeat.Writer, heartbeat.Liveliness)
 		for _, in := range e.from(heartbeat.Writer) {
 			if in.addressed(heartbeat.Route) {
 				in.onHeartbeat(&heartbeat)

@@ -8,58 +8,100 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 )
 
+// What an ended instance's sample costs beyond its payload.
+const latchOverhead = 96
+
 // Key identifies an instance of a topic.
 type Key = [16]byte
 
 // written is what a writer keeps beside a payload.
 type written struct {
 	time int64
-	gone bool // the payload is the key of an instance that has ended
+	end  wire.End // when set, the payload is an instance's key hash, and then any serialised key
 }
 
 type entry = queue.Item[written]
 
 type latched struct {
-	seq wire.Seq
+	seq     wire.Seq
+	endedAt wire.Seq // the number of its instance's end, or 0
 	entry
 }
 
-// slot is a place in the order of writing. It is stale once its instance has been written again.
+// slot is a place in the order of writing. It is stale once its sample has been replaced or forgotten.
 type slot struct {
 	seq    wire.Seq
-	latest *latched
+	sample *latched
 }
 
-func (s slot) stale() bool { return s.latest.seq != s.seq }
+func (s slot) stale() bool { return s.sample.seq != s.seq }
 
-// latches keeps the newest sample of each instance, for the late readers of a transient-local writer.
+// ring is the newest samples of one instance.
+type ring struct {
+	samples []*latched
+	oldest  int
+}
+
+// latches keeps the newest samples of each instance, for readers that are late, or that the writer does not wait for.
 type latches struct {
-	byKey map[Key]*latched
+	depth int
+	byKey map[Key]*ring
 	order []slot
+	count int // of the slots that are not stale
+
+	// The samples of ended instances, and the ends themselves, stay until the readers that were there have them.
+	ended      []*latched
+	endedBytes int
 }
 
-func (l *latches) set(key Key, seq wire.Seq, meta written, payload []byte) {
-	latest := l.byKey[key]
-	if latest == nil {
-		latest = &latched{}
-		l.byKey[key] = latest
+func (l *latches) add(key Key, seq wire.Seq, meta written, payload []byte) {
+	r := l.byKey[key]
+	if r == nil {
+		r = &ring{}
+		l.byKey[key] = r
 	}
-	latest.seq, latest.Meta, latest.Payload = seq, meta, append(latest.Payload[:0], payload...)
-	if meta.gone {
-		delete(l.byKey, key)
+	var sample *latched
+	if len(r.samples) < l.depth || meta.end != 0 {
+		sample = &latched{}
+		r.samples = append(r.samples, sample)
+		l.count++
 	} else {
-		l.order = append(l.order, slot{seq, latest})
+		sample, r.oldest = r.samples[r.oldest], (r.oldest+1)%l.depth
 	}
-	if len(l.order) > 2*len(l.byKey) {
+	sample.seq, sample.Meta, sample.Payload = seq, meta, append(sample.Payload[:0], payload...)
+	l.order = append(l.order, slot{seq, sample})
+	if meta.end != 0 {
+		delete(l.byKey, key)
+		for _, s := range r.samples {
+			s.endedAt = seq
+			l.ended, l.endedBytes = append(l.ended, s), l.endedBytes+latchOverhead+len(s.Payload)
+		}
+	}
+	l.compact()
+}
+
+// forgetEnded drops the instances that ended up to seq, and later ones while they take more than budget.
+func (l *latches) forgetEnded(seq wire.Seq, budget int) {
+	for len(l.ended) > 0 && (l.ended[0].endedAt <= seq || l.endedBytes > budget) {
+		l.endedBytes -= latchOverhead + len(l.ended[0].Payload)
+		*l.ended[0] = latched{}
+		l.ended = l.ended[1:]
+		l.count--
+	}
+	l.compact()
+}
+
+func (l *latches) compact() {
+	if len(l.order) > 2*l.count {
 		l.order = slices.DeleteFunc(l.order, slot.stale)
 	}
 }
 
-// from returns the first sample numbered seq or later, or nil.
-func (l *latches) from(seq wire.Seq) *latched {
+// from returns the first sample numbered seq or later, or nil. It leaves out instances that ended before joined.
+func (l *latches) from(seq, joined wire.Seq) *latched {
 	for _, s := range l.order[sort.Search(len(l.order), func(i int) bool { return l.order[i].seq >= seq }):] {
-		if !s.stale() {
-			return s.latest
+		if !s.stale() && (s.sample.endedAt == 0 || s.sample.endedAt >= joined) {
+			return s.sample
 		}
 	}
 	return nil

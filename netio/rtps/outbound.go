@@ -29,6 +29,7 @@ type outbound struct {
 	// some readers start after whatever their first heartbeat names.
 	confirmed bool
 	progress  wire.Progress
+	lagging   bool // the window has held samples back, and the reader has not caught up since
 
 	window window
 	timer  timer
@@ -61,8 +62,11 @@ func (o *outbound) mayHoldUp() bool {
 	if o.Recorder {
 		return o.Lossless || o.writer.Lossless && o.Trusted
 	}
-	return o.confirmed || o.delay < maxRetry
+	return !o.skips() && (o.confirmed || o.delay < maxRetry)
 }
+
+// skips reports whether the reader is owed only the newest samples of each instance.
+func (o *outbound) skips() bool { return o.writer.Depth > 0 && !o.Recorder }
 
 // doneWith returns the last sample that the reader will not need from the history.
 func (o *outbound) doneWith() wire.Seq {
@@ -90,10 +94,22 @@ func (o *outbound) kept() wire.Seq {
 
 // from returns the first sample at or after seq that this reader can have, or nil after the last.
 func (o *outbound) from(seq wire.Seq) (wire.Seq, *entry) {
+	seq, e := o.stored(seq)
+	for o.writer.Lifespan > 0 && !o.Recorder && e != nil && o.writer.expired(e) {
+		seq, e = o.stored(seq + 1)
+	}
+	return seq, e
+}
+
+// stored is from, with expired samples included.
+func (o *outbound) stored(seq wire.Seq) (wire.Seq, *entry) {
 	w := o.writer
 	kept := o.kept()
-	if seq < kept && o.Replay {
-		if l := w.latches.from(seq); l != nil && l.seq < kept {
+	if seq < kept && (o.Replay || o.skips()) {
+		if !o.Replay {
+			seq = max(seq, o.live, o.acked+1)
+		}
+		if l := w.latches.from(seq, o.live); l != nil && l.seq < kept {
 			return l.seq, &l.entry
 		}
 	}
@@ -105,18 +121,27 @@ func (o *outbound) from(seq wire.Seq) (wire.Seq, *entry) {
 
 func (o *outbound) push() {
 	last := o.writer.Last()
-	if !o.confirmed || o.sent == last || o.window.closed() {
+	if !o.confirmed || o.sent == last {
+		return
+	}
+	if o.window.closed() {
+		o.lagging = o.skips()
 		return
 	}
 	cost := sendCost
 	for o.sent < last && !o.window.closed() {
 		var size int
-		o.sent, size = o.send(o.sent + 1)
+		if o.lagging {
+			o.sent, size = o.sendNewest(o.sent + 1)
+		} else {
+			o.sent, size = o.send(o.sent + 1)
+		}
 		if o.Reliable {
 			o.window.spend(size + cost)
 			cost = 0
 		}
 	}
+	o.lagging = o.lagging && o.sent < last
 	switch {
 	case !o.Reliable:
 		o.acked = o.sent
@@ -133,15 +158,14 @@ func (o *outbound) send(seq wire.Seq) (wire.Seq, int) {
 	next, e := o.from(seq)
 	switch {
 	case next > seq:
-		if o.Reliable {
-			gap := wire.Gap{Route: o.route(), First: seq, Also: wire.Set{Base: next}}
-			out.room(&o.to, wire.MaxControlSize)
-			out.buf = gap.Append(out.buf)
+		return o.sendGap(seq, next)
+	case e.Meta.end != 0:
+		hash, key := Key(e.Payload), e.Payload[len(Key{}):]
+		if wire.TimestampSize+wire.EndSize(key) > out.capacity() {
+			key = nil
 		}
-		return next - 1, wire.MaxControlSize
-	case e.Meta.gone:
-		out.room(&o.to, wire.TimestampSize+wire.GoneSize)
-		out.buf = wire.AppendGone(wire.AppendTimestamp(out.buf, e.Meta.time), o.route(), seq, Key(e.Payload))
+		out.room(&o.to, wire.TimestampSize+wire.EndSize(key))
+		out.buf = wire.AppendEnd(wire.AppendTimestamp(out.buf, e.Meta.time), o.route(), seq, e.Meta.end, hash, key)
 	case sampleOverhead+len(e.Payload) <= out.capacity():
 		out.room(&o.to, sampleOverhead+len(e.Payload))
 		out.buf = wire.AppendData(wire.AppendTimestamp(out.buf, e.Meta.time), o.route(), seq, e.Payload)
@@ -150,6 +174,23 @@ func (o *outbound) send(seq wire.Seq) (wire.Seq, int) {
 		}
 	}
 	return seq, sampleOverhead + len(e.Payload)
+}
+
+// sendNewest is send for a slow reader, which would only fall further behind with samples that have been superseded.
+func (o *outbound) sendNewest(seq wire.Seq) (wire.Seq, int) {
+	if l := o.writer.latches.from(seq, o.live); l != nil && l.seq > seq {
+		return o.sendGap(seq, l.seq)
+	}
+	return o.send(seq)
+}
+
+func (o *outbound) sendGap(seq, next wire.Seq) (wire.Seq, int) {
+	if out := &o.writer.engine.out; o.Reliable {
+		gap := wire.Gap{Route: o.route(), First: seq, Also: wire.Set{Base: next}}
+		out.room(&o.to, wire.MaxControlSize)
+		out.buf = gap.Append(out.buf)
+	}
+	return next - 1, wire.MaxControlSize
 }
 
 // sendFragment returns false when the sample has no such fragment. Every fragment carries the time, which
@@ -166,21 +207,27 @@ func (o *outbound) sendFragment(seq wire.Seq, e *entry, fragment int) bool {
 	return true
 }
 
-// heartbeat names only what was sent, so that the reader does not ask for what the window is holding back.
+// heartbeat asks the reader how far it is.
 func (o *outbound) heartbeat() {
+	o.sendHeartbeat(false)
+	o.window.asked()
+	if o.timer.stop(); o.outstanding() {
+		o.writer.engine.arm(&o.timer, o.delay)
+	}
+}
+
+// sendHeartbeat names only what was sent, so that the reader does not ask for what the window is holding back.
+// Fast DDS heeds the liveliness flag only beside the final one.
+func (o *outbound) sendHeartbeat(liveliness bool) {
 	e := o.writer.engine
-	h := wire.Heartbeat{Route: o.route(), First: 1, Count: e.nextCount()}
-	if !o.Replay {
-		h.First = o.kept()
+	h := wire.Heartbeat{Route: o.route(), First: 1, Count: e.nextCount(), Final: liveliness, Liveliness: liveliness}
+	if o.Reliable && !o.Replay {
+		h.First, _ = o.stored(o.live)
 		o.sent = max(o.sent, h.First-1)
 	}
 	h.Last = max(o.sent, o.live-1)
 	e.out.room(&o.to, wire.MaxControlSize)
 	e.out.buf = h.Append(e.out.buf)
-	o.window.asked()
-	if o.timer.stop(); o.outstanding() {
-		e.arm(&o.timer, o.delay)
-	}
 }
 
 func (o *outbound) onTimer() {

@@ -20,6 +20,7 @@ const (
 	builtins = wire.HasParticipantWriter | wire.HasParticipantReader |
 		wire.HasPublicationsWriter | wire.HasPublicationsReader |
 		wire.HasSubscriptionsWriter | wire.HasSubscriptionsReader |
+		wire.HasLivelinessWriter | wire.HasLivelinessReader |
 		wire.HasTypeRequestWriter | wire.HasTypeReplyReader
 )
 
@@ -52,6 +53,7 @@ type Peer struct {
 	source    netip.Addr
 	heardAt   Time
 	discovery []*Inbound
+	messages  *Inbound
 	endpoints map[wire.EntityID]*Remote
 }
 
@@ -62,6 +64,7 @@ type Participant struct {
 	config Config
 	peers  map[wire.Prefix]*Peer
 	directory
+	messages *Writer // of liveliness
 
 	announcement, loopbackAnnouncement []byte
 
@@ -76,6 +79,7 @@ type Participant struct {
 func NewParticipant(engine *Engine, config Config) *Participant {
 	p := &Participant{Engine: engine, config: config, peers: map[wire.Prefix]*Peer{}, delay: firstAnnouncementDelay}
 	p.directory = newDirectory(engine)
+	p.messages = engine.NewWriter(wire.LivelinessWriter, WriterConfig{Backlog: messageBacklog, Depth: 1})
 	p.announcement = p.describe(config.Addr.Addr()).Marshal()
 	p.loopbackAnnouncement = p.describe(loopback).Marshal()
 	p.timer, p.trickle = newTimer(p.onTimer), newTimer(p.onTrickle)
@@ -129,9 +133,9 @@ func (p *Participant) AnnounceDeparture(prefix wire.Prefix) {
 	out.seal()
 	out.source = prefix
 	for _, addr := range p.everywhere(nil, p.config.Probe) {
-		out.room(&destination{addr: addr}, wire.TimestampSize+wire.GoneSize)
+		out.room(&destination{addr: addr}, wire.TimestampSize+wire.EndSize(nil))
 		key := wire.GUID{Prefix: prefix, Entity: wire.ParticipantEntity}.Bytes()
-		out.buf = wire.AppendGone(wire.AppendTimestamp(out.buf, p.config.WallClock()), announcementRoute, 2, key)
+		out.buf = wire.AppendEnd(wire.AppendTimestamp(out.buf, p.config.WallClock()), announcementRoute, 2, gone, key, nil)
 	}
 	out.seal()
 	out.source = own
@@ -242,11 +246,13 @@ func (p *Participant) addPeer(announced *wire.Participant, source netip.Addr) {
 	p.peers[peer.Prefix] = peer
 	p.announceTo(&peer.to)
 	p.connectDiscovery(peer)
+	p.connectLiveliness(peer)
 }
 
 func (p *Participant) removePeer(peer *Peer) {
 	delete(p.peers, peer.Prefix)
 	p.disconnectDiscovery(peer)
+	p.disconnectLiveliness(peer)
 }
 
 // Peers returns the participants that are known now, this one included.

@@ -73,7 +73,8 @@ func (p *pool) put(h *held) {
 
 // describe copies all of s but its payload.
 func (h *held) describe(s *Sample) {
-	h.Seq, h.Time, h.Stamp, h.Gone = s.Seq, s.Time, s.Stamp, s.Gone
+	h.Seq, h.Time, h.Stamp = s.Seq, s.Time, s.Stamp
+	h.Gone, h.End, h.Whole = s.Gone, s.End, s.Whole
 	if s.KeyHash != nil {
 		h.KeyHash = h.keyHash[:copy(h.keyHash[:], s.KeyHash)]
 	}

@@ -12,6 +12,8 @@ type Sample struct {
 	Stamp   port.Stamp
 	Payload []byte
 	Gone    bool // not data: the end of an instance
+	End     wire.End
+	Whole   bool // Payload has all fields, not just the key
 	KeyHash []byte
 }
 

@@ -31,7 +31,11 @@ type topic struct {
 func (p *Participant) AddWriter(endpoint *wire.Endpoint, o Options, config WriterConfig) *Local {
 	p.entities++
 	endpoint.GUID = wire.GUID{Prefix: p.Prefix(), Entity: wire.WriterID(p.entities, o.Keyed)}
+	config.Depth, config.Deadline, config.Lifespan = endpoint.Depth, endpoint.Deadline, endpoint.Lifespan
+	config.WallClock = p.config.WallClock
 	w := p.NewWriter(endpoint.GUID.Entity, config)
+	w.offered, w.withdraw = p.light(w, terms{endpoint.Liveliness, endpoint.Lease})
+	w.earlierLapses = w.offered.lapses
 	return p.addLocal(&Local{Endpoint: endpoint, Writer: w}, o, func(reader *Remote) func() {
 		reliable := endpoint.Reliable && reader.Reliable
 		recorder := reader.Traits.Has(wire.Recorder)
@@ -41,7 +45,11 @@ func (p *Participant) AddWriter(endpoint *wire.Endpoint, o Options, config Write
 			Recorder: recorder, Lossless: recorder && reader.Traits.Has(wire.Lossless),
 			Trusted: recorder && reliable && (endpoint.Site == wire.Site{} || endpoint.Site == reader.Site),
 		})
-		return func() { w.Unmatch(reader.GUID) }
+		_, release := p.light(w, termsOf(endpoint, reader.Endpoint))
+		return func() {
+			release()
+			w.Unmatch(reader.GUID)
+		}
 	})
 }
 
@@ -69,7 +77,7 @@ func (p *Participant) addLocal(l *Local, o Options, connect func(*Remote) func()
 	}
 	t := p.topic(l.Topic)
 	t.locals[l] = struct{}{}
-	p.publish(l, false)
+	p.publish(l, true)
 	for remote := range t.remotes {
 		l.match(remote)
 	}
@@ -84,7 +92,7 @@ func (p *Participant) Remove(l *Local) {
 	for remote := range l.matches {
 		l.unmatch(remote)
 	}
-	p.publish(l, true)
+	p.publish(l, false)
 	delete(p.topic(l.Topic).locals, l)
 	p.forgetIfEmpty(l.Topic)
 }

@@ -11,9 +11,16 @@ import (
 // WriterConfig is how a Writer keeps its samples.
 type WriterConfig struct {
 	Backlog        int  // bounds the history, in bytes
-	TransientLocal bool // keep each instance's newest sample for late readers
+	TransientLocal bool // keep each instance's newest sample, or Depth of them, for late readers
 	UntilDurable   bool // keep samples until a recorder has them on disk, as far as Backlog allows
 	Lossless       bool // wait for a recorder rather than drop what is not durable
+
+	// Recorders are exempt from these. Zero sets no limit.
+	Depth     int  // other readers are owed only this many of each instance's newest samples, and are never waited for
+	Lifespan  Time // after a sample's source time, by WallClock
+	WallClock func() int64
+
+	Deadline Time
 
 	// Authentic judges a recorder's mark. When it is nil every mark is believed.
 	Authentic func(recorder wire.Prefix, mark wire.Mark) bool
@@ -43,14 +50,21 @@ type Writer struct {
 	durable  wire.Seq      // a recorder has accounted for every sample up to here
 	lastLost wire.Seq      // the highest that it counted as lost
 	marked   wire.Progress // the latest mark, which stands while there is no recorder
+
+	deadlines     deadlines
+	beacons       []*beacon // those by topic
+	offered       *beacon
+	withdraw      func()
+	earlierLapses int64 // of a beacon that it shares with older writers
 }
 
 // NewWriter adds a writer to the engine.
 func (e *Engine) NewWriter(id wire.EntityID, config WriterConfig) *Writer {
 	w := &Writer{
 		WriterConfig: config, engine: e, id: id,
-		latches: latches{byKey: map[Key]*latched{}}, byReader: map[wire.GUID]*outbound{},
+		latches: latches{depth: max(config.Depth, 1), byKey: map[Key]*ring{}}, byReader: map[wire.GUID]*outbound{},
 	}
+	w.deadlines.start(e, config.Deadline, nil)
 	e.writers[id] = w
 	return w
 }
@@ -83,13 +97,16 @@ func (w *Writer) Unmatch(reader wire.GUID) {
 }
 
 // MakeRoom reports whether a payload of this size may be added. To make room it drops samples that are
-// kept only for a recorder's sake; when it fails, a reader has to catch up first.
+// kept only for a recorder's sake, or that readers are not owed; when it fails, a reader has to catch up first.
 func (w *Writer) MakeRoom(size int) bool {
 	full := func() bool { return w.history.Bytes()+size > w.Backlog && !w.history.Empty() }
 	if !full() {
 		return true
 	}
-	for spare := w.dispensable(); full() && w.first() <= spare; {
+	for spare, spareIfExpired := w.dispensable(); full() && w.first() <= spareIfExpired; {
+		if w.first() > spare && !w.expired(w.history.At(w.history.First())) {
+			break
+		}
 		w.history.DropBefore(w.history.First() + 1)
 	}
 	return !full()
@@ -100,11 +117,36 @@ func (w *Writer) Add(sourceTime int64, key Key, payload []byte) {
 	w.add(written{time: sourceTime}, key, payload)
 }
 
+// End is Add for the end of an instance, which names names to readers: its key hash, and then any serialised key.
+func (w *Writer) End(sourceTime int64, key Key, end wire.End, names []byte) {
+	w.add(written{time: sourceTime, end: end}, key, names)
+}
+
 func (w *Writer) add(meta written, key Key, payload []byte) {
-	w.history.Push(meta, payload)
-	if w.TransientLocal {
-		w.latches.set(key, w.Last(), meta, payload)
+	if len(w.beacons)+len(w.engine.beacons) > 0 && w.id.User() {
+		w.Assert()
 	}
+	w.history.Push(meta, payload)
+	if w.TransientLocal || w.Depth > 0 {
+		w.latches.add(key, w.Last(), meta, payload)
+	}
+	if w.Deadline > 0 {
+		w.deadlines.check() // the timer may not have had its turn
+		if meta.end == 0 {
+			w.deadlines.renew(key)
+		} else {
+			w.deadlines.forget(key)
+		}
+	}
+}
+
+func (w *Writer) expired(e *entry) bool {
+	return w.Lifespan > 0 && e.Meta.end == 0 && Time(w.WallClock()-e.Meta.time) > w.Lifespan
+}
+
+// Broken returns how often a writer from AddWriter has missed its deadline, and lost its liveliness.
+func (w *Writer) Broken() (deadlines, leases int64) {
+	return w.deadlines.missed, w.offered.lapses - w.earlierLapses
 }
 
 // Push queues what each reader's window has room for.
@@ -115,30 +157,38 @@ func (w *Writer) Push() {
 	w.trim()
 }
 
-// dispensable returns the last sample that may be dropped without breaking a promise.
-func (w *Writer) dispensable() wire.Seq {
-	last := w.Last()
-	if w.Lossless {
+// dispensable returns the last sample that may be dropped without breaking a promise, and the last that may be
+// once it has expired.
+func (w *Writer) dispensable() (last, lastIfExpired wire.Seq) {
+	if last = w.Last(); w.Lossless {
 		last = w.durable
 	}
+	lastIfExpired = last
 	for _, o := range w.readers {
 		if o.mayHoldUp() {
-			last = min(last, o.doneWith())
+			if last = min(last, o.doneWith()); o.Recorder {
+				lastIfExpired = min(lastIfExpired, o.doneWith())
+			}
 		}
 	}
-	return last
+	return last, lastIfExpired
 }
 
 // trim drops the samples that nobody has a use for.
 func (w *Writer) trim() {
-	last := w.Last()
+	last, known := w.Last(), w.Last()
 	if w.UntilDurable {
 		last = w.durable
 	}
 	for _, o := range w.readers {
-		last = min(last, o.doneWith())
+		if last = min(last, o.doneWith()); o.skips() {
+			known = min(known, o.doneWith())
+		}
 	}
 	w.history.DropBefore(last)
+	if len(w.latches.ended) > 0 {
+		w.latches.forgetEnded(known, w.Backlog)
+	}
 }
 
 // Status is how a writer stands with its readers.
@@ -211,5 +261,7 @@ func (w *Writer) remove() {
 		}
 		w.Unmatch(o.Reader)
 	}
+	w.withdraw()
+	w.deadlines.timer.stop()
 	delete(w.engine.writers, w.id)
 }

@@ -12,7 +12,17 @@ const (
 	flagKey       = 0x08
 	flagFragKey   = 0x04
 
-	statusDisposedAndUnregistered = 0x03
+	// Fast DDS copies a serialised key of up to 16 bytes over the key hash, so ours are padded to be longer.
+	minKeySize = 20
+)
+
+// End is how an instance ended.
+type End uint8
+
+// The ends, which can come together.
+const (
+	Disposed End = 1 << iota
+	Unregistered
 )
 
 // Data is a DATA submessage, or a DATA_FRAG when SampleSize is not zero.
@@ -20,7 +30,9 @@ type Data struct {
 	Route
 	Seq     Seq
 	Payload []byte // with its encapsulation header
-	Gone    bool   // the instance was disposed or unregistered, and Payload is at most its key
+	Gone    bool   // it is no sample: Payload is at most an instance's key, or is there only to name it
+	End     End
+	Whole   bool   // Payload has all fields, not just the key
 	KeyHash []byte // 16 bytes, when the writer sent them
 
 	SampleSize    uint32
@@ -34,17 +46,23 @@ func AppendData(b []byte, r Route, seq Seq, payload []byte) []byte {
 	return append(appendDataFields(b, DataOverhead, r, seq), payload...)
 }
 
-// AppendGone writes the end of an instance whose key, of 16 bytes, is a GUID.
-func AppendGone(b []byte, r Route, seq Seq, key [16]byte) []byte {
+// AppendEnd writes the end of an instance. It names it by its key hash, and by its serialised key unless that is empty.
+func AppendEnd(b []byte, r Route, seq Seq, end End, hash [16]byte, key []byte) []byte {
 	start := len(b)
-	b = appendDataFields(appendSubmessageHeader(b, KindData, flagInlineQoS, 0), DataOverhead, r, seq)
-	b = appendParameter(b, pidKeyHash, key[:])
-	b = appendParameter(b, pidStatusInfo, []byte{0, 0, 0, statusDisposedAndUnregistered})
-	return closeLength(appendParameter(b, pidSentinel, nil), start)
+	b = appendDataFields(appendSubmessageHeader(b, KindData, flagInlineQoS|flagIf(len(key) > 0, flagKey), 0), DataOverhead, r, seq)
+	b = appendParameter(b, pidKeyHash, hash[:])
+	b = appendParameter(b, pidStatusInfo, []byte{0, 0, 0, byte(end)})
+	b = append(appendParameter(b, pidSentinel, nil), key...)
+	return closeLength(append(b, make([]byte, EndSize(key)-(len(b)-start))...), start)
 }
 
-// GoneSize is the size of what AppendGone writes.
-const GoneSize = DataOverhead + 32
+// EndSize is the size of what AppendEnd writes.
+func EndSize(key []byte) int {
+	if len(key) == 0 {
+		return DataOverhead + 32
+	}
+	return DataOverhead + 32 + max(len(key), minKeySize)
+}
 
 // AppendDataFrag writes one fragment, counted from 1, of a payload cut into pieces of size bytes.
 func AppendDataFrag(b []byte, r Route, seq Seq, payload []byte, fragment, size int) []byte {
@@ -75,7 +93,7 @@ func (m *Message) Data(d *Data) bool {
 		return m.fail()
 	}
 	d.Route, d.Seq, d.Payload = routeAt(b[4:]), m.seq(b[12:]), b[start:]
-	d.Gone, d.KeyHash, d.SampleSize = isKey, nil, 0
+	d.Gone, d.End, d.Whole, d.KeyHash, d.SampleSize = isKey, 0, !isKey, nil, 0
 	if !validSeq(d.Seq, 1) || m.flags&flagInlineQoS != 0 && !m.inlineQoS(d) {
 		return m.fail()
 	}
@@ -95,7 +113,8 @@ func (m *Message) inlineQoS(d *Data) bool {
 		case list.id == pidKeyHash && len(list.value) >= 16:
 			d.KeyHash = list.value[:16]
 		case list.id == pidStatusInfo && len(list.value) >= 4:
-			d.Gone = d.Gone || list.value[3]&statusDisposedAndUnregistered != 0
+			d.End = End(list.value[3]) & (Disposed | Unregistered)
+			d.Gone = d.Gone || d.End != 0
 		}
 	}
 	d.Payload = list.rest

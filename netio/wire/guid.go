@@ -24,6 +24,8 @@ const (
 	SubscriptionsWriter EntityID = 0x000004c2
 	SubscriptionsReader EntityID = 0x000004c7
 	ParticipantWriter   EntityID = 0x000100c2
+	LivelinessWriter    EntityID = 0x000200c2 // of participant messages
+	LivelinessReader    EntityID = 0x000200c7
 
 	TypeRequestWriter EntityID = 0x000300c3
 	TypeRequestReader EntityID = 0x000300c4

@@ -32,6 +32,7 @@ const (
 	pidUnicastLocator     = 0x002f
 	pidDefaultUnicast     = 0x0031
 	pidMetatrafficUnicast = 0x0032
+	pidHistory            = 0x0040
 	pidParticipantGUID    = 0x0050
 	pidBuiltinEndpoints   = 0x0058
 	pidEndpointGUID       = 0x005a

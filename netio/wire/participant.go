@@ -15,6 +15,12 @@ const (
 	HasSubscriptionsReader
 )
 
+// The same for the writer liveliness protocol.
+const (
+	HasLivelinessWriter = 1 << (10 + iota)
+	HasLivelinessReader
+)
+
 // The same for XTypes' TypeLookup service.
 const (
 	HasTypeRequestWriter = 1 << (12 + iota)

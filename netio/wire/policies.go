@@ -50,6 +50,8 @@ type Policies struct {
 // Latched reports whether a late reader gets, or asks for, earlier samples.
 func (p *Policies) Latched() bool { return p.Durability > Volatile }
 
+const kindKeepLast = 0
+
 func kindIf(set bool, otherwise, kind uint32) []byte {
 	if set {
 		return number(kind)
@@ -62,6 +64,9 @@ func (p *Policies) append(b []byte) []byte {
 	b = appendParameter(b, pidOwnership, kindIf(p.Exclusive, 0, 1))
 	if p.Liveliness != Automatic || p.Lease != 0 {
 		b = appendParameter(b, pidLiveliness, appendDuration(number(uint32(p.Liveliness)), cmp.Or(p.Lease, Forever)))
+	}
+	if p.Depth != 0 {
+		b = appendParameter(b, pidHistory, le.AppendUint32(number(kindKeepLast), uint32(p.Depth)))
 	}
 	if p.Strength != 0 {
 		b = appendParameter(b, pidStrength, number(uint32(p.Strength)))
@@ -88,6 +93,10 @@ func (p *Policies) parse(list *parameters) {
 		p.Liveliness, p.Lease = min(Liveliness(list.number()), ManualByTopic), list.limit()
 	case pidOwnership:
 		p.Exclusive = list.number() > 0
+	case pidHistory:
+		if kind, depth := list.number(), int32(list.number()); kind == kindKeepLast {
+			p.Depth = int(max(depth, 0))
+		}
 	case pidStrength:
 		p.Strength = int32(list.number())
 	case pidLifespan:

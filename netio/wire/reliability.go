@@ -3,7 +3,10 @@ package wire
 // MaxControlSize bounds the size of every submessage that carries no sample.
 const MaxControlSize = 80
 
-const flagFinal = 0x02
+const (
+	flagFinal      = 0x02
+	flagLiveliness = 0x04
+)
 
 func flagIf(set bool, flag byte) byte {
 	if set {
@@ -18,11 +21,12 @@ type Heartbeat struct {
 	First, Last Seq
 	Count       int32
 	Final       bool // no answer is needed unless something is missing
+	Liveliness  bool // the writer has been asserted
 }
 
 // Append encodes the submessage.
 func (h *Heartbeat) Append(b []byte) []byte {
-	b = h.append(appendSubmessageHeader(b, KindHeartbeat, flagIf(h.Final, flagFinal), 28))
+	b = h.append(appendSubmessageHeader(b, KindHeartbeat, flagIf(h.Final, flagFinal)|flagIf(h.Liveliness, flagLiveliness), 28))
 	return le.AppendUint32(appendSeq(appendSeq(b, h.First), h.Last), uint32(h.Count))
 }
 
@@ -32,7 +36,7 @@ func (m *Message) Heartbeat(h *Heartbeat) bool {
 		return false
 	}
 	b := m.body
-	*h = Heartbeat{routeAt(b), m.seq(b[8:]), m.seq(b[16:]), int32(m.uint32(b[24:])), m.flags&flagFinal != 0}
+	*h = Heartbeat{routeAt(b), m.seq(b[8:]), m.seq(b[16:]), int32(m.uint32(b[24:])), m.flags&flagFinal != 0, m.flags&flagLiveliness != 0}
 	return validSeq(h.First, 0) && validSeq(h.Last, h.First-1) || m.fail()
 }
 

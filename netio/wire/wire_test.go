@@ -61,18 +61,20 @@ func decodeAll(datagram []byte) (decoded []any, err error) {
 
 func everySubmessage() (datagram []byte, want []any) {
 	payload, key := []byte("\x00\x01\x00\x00abcdefgh"), [16]byte{15: 9}
-	heartbeat := Heartbeat{testRoute, 3, 1 << 33, 7, true}
+	heartbeat := Heartbeat{testRoute, 3, 1 << 33, 7, true, true}
 	ack := AckNack{testRoute, setOf(5, 5, 37, 260), 8, false}
 	nack := NackFrag{testRoute, 9, setOf(2, 2, 4), 1}
 	gap := Gap{testRoute, 4, setOf(10, 12)}
 	mark := Mark{testRoute, Progress{9, 2, 8, true, true}, key}
 	b := AppendTimestamp(AppendDestination(AppendHeader(nil, testPrefix), testPrefix), 1)
-	b = AppendGone(AppendDataFrag(AppendData(b, testRoute, 1, payload), testRoute, 2, payload, 2, 8), testRoute, 3, key)
+	b = AppendEnd(AppendDataFrag(AppendData(b, testRoute, 1, payload), testRoute, 2, payload, 2, 8), testRoute, 3, Disposed|Unregistered, key, nil)
+	b = AppendEnd(b, testRoute, 4, Disposed, key, payload)
 	b = mark.Append(gap.Append(nack.Append(ack.Append(heartbeat.Append(b)))))
 	return b, []any{
-		Data{Route: testRoute, Seq: 1, Payload: payload},
-		Data{Route: testRoute, Seq: 2, Payload: []byte("efgh"), SampleSize: 12, FragmentSize: 8, FirstFragment: 2},
-		Data{Route: testRoute, Seq: 3, Gone: true, KeyHash: key[:]},
+		Data{Route: testRoute, Seq: 1, Whole: true, Payload: payload},
+		Data{Route: testRoute, Seq: 2, Whole: true, Payload: []byte("efgh"), SampleSize: 12, FragmentSize: 8, FirstFragment: 2},
+		Data{Route: testRoute, Seq: 3, Gone: true, End: Disposed | Unregistered, KeyHash: key[:]},
+		Data{Route: testRoute, Seq: 4, Gone: true, End: Disposed, KeyHash: key[:], Payload: slices.Concat(payload, make([]byte, 8))},
 		heartbeat, ack, nack, gap, mark,
 	}
 }
@@ -121,7 +123,7 @@ func TestWhatOtherStacksSend(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []any{AckNack{Route: testRoute, Count: 1}, Data{Route: testRoute, Seq: 1<<32 + 2, Payload: []byte{0, 0, 0, 0, 0xca, 0xfe}}}
+	want := []any{AckNack{Route: testRoute, Count: 1}, Data{Route: testRoute, Seq: 1<<32 + 2, Whole: true, Payload: []byte{0, 0, 0, 0, 0xca, 0xfe}}}
 	if got, err := decodeAll(datagram); err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, %v", got, err)
 	}
