@@ -53,7 +53,7 @@ func (c *Codec[T]) Decode(payload []byte, v *T) error {
 	if err := r.open(payload); err != nil {
 		return err
 	}
-	if !r.delimited {
+	if r.framing == types.Final {
 		r.run(c.plan, unsafe.Pointer(v))
 		return r.err
 	}

@@ -33,7 +33,7 @@ const (
 
 func TestCycloneBytesDecode(t *testing.T) {
 	want := strings.Join([]string{
-		`tag=9 id=-3 colors=["GREEN"] pair=["GREEN","RED"] grid=[[1,2],[3,4]] names=[["a"],[""]] none=[]`,
+		`tag=9 id=-3 colors=["GREEN"] pair_0=GREEN pair_1=RED grid_0_0=1 grid_0_1=2 grid_1_0=3 grid_1_1=4 names_0_0=a names_1_0= none=[]`,
 		`path=[{"x":1,"y":0.5},{"x":-2,"y":2}] rows=[[7]] flags=[true] last_x=5 last_y=1.5`,
 	}, " ")
 	for _, payload := range []string{cycloneXCDR1, cycloneXCDR1BigEndian, cycloneXCDR2, cycloneXCDR2BigEndian} {

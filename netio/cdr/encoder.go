@@ -16,40 +16,81 @@ var (
 )
 
 // Append appends the payload of a row, with one value for each leaf, to dst. Leaves may be scalars,
-// strings and blobs. An optional struct is absent when all its leaves are null.
+// strings and blobs. An optional struct is absent when all its leaves are null, and of a union only the
+// selected branch is written.
 func (l *Layout) Append(dst []byte, values []Value) ([]byte, error) {
 	if len(values) != len(l.Leaves) {
 		return dst, fmt.Errorf("the row has %d values, and its type has %d fields", len(values), len(l.Leaves))
 	}
 	var w writer
 	w.open(dst, l.encoding)
-	return w.finish(l.writeStruct(&w, &l.root, values))
+	return w.finish(l.write(&w, &l.root, values))
 }
 
-func (l *Layout) writeStruct(w *writer, n *node, values []Value) error {
-	start := w.enter(n.typ.Extensibility == types.Appendable)
-	for i := range n.members {
-		m := &n.members[i]
-		if m.optional {
-			present := slices.ContainsFunc(values[m.first:m.end], func(v Value) bool { return !v.Null })
-			if w.flag(present); !present {
-				continue
-			}
-		}
-		if m.typ.Kind == types.Struct {
-			if err := l.writeStruct(w, m, values); err != nil {
-				return err
-			}
-		} else if err := w.leaf(m.typ, &values[m.first]); err != nil {
-			return fmt.Errorf("field %s: %w", l.Leaves[m.first].Name(), err)
+func (l *Layout) write(w *writer, n *node, values []Value) (err error) {
+	if n.role != branching {
+		return l.writeLeaf(w, n.first, values)
+	}
+	start := w.enter(hasLengthPrefix(n.typ))
+	if n.typ.Kind == types.Union {
+		err = l.writeUnion(w, n, values)
+	} else {
+		for i := 0; i < len(n.parts) && err == nil; i++ {
+			err = l.writePart(w, n, i, values)
 		}
 	}
 	w.leave(start)
+	return err
+}
+
+func (l *Layout) writeUnion(w *writer, n *node, values []Value) error {
+	start := w.tag(n.typ, mustUnderstand)
+	err := l.writeLeaf(w, n.first, values)
+	w.leave(start)
+	if branch := n.branch(&values[n.first]); branch >= 0 && err == nil {
+		return l.writePart(w, n, branch, values)
+	}
+	return err
+}
+
+func (l *Layout) writePart(w *writer, owner *node, index int, values []Value) error {
+	part, header := &owner.parts[index], uint32(0)
+	optional := part.optional && owner.typ.Kind == types.Struct
+	present := !optional || slices.ContainsFunc(values[part.first:part.end], func(v Value) bool { return !v.Null })
+	if isMutable(owner.typ) {
+		if header = owner.typ.Fields[index].ID; part.key {
+			header |= mustUnderstand
+		}
+	} else if optional {
+		w.flag(present)
+	}
+	if !present {
+		return nil
+	}
+	start := w.tag(owner.typ, header)
+	err := l.write(w, part, values)
+	w.leave(start)
+	return err
+}
+
+// tag writes the header of a mutable type's member, whose length leave fills in.
+func (w *writer) tag(owner *types.Type, header uint32) (start int) {
+	if !isMutable(owner) {
+		return 0
+	}
+	w.unsigned(uint64(header|lengthFollows<<lengthCodeShift), 4)
+	return w.enter(true)
+}
+
+func (l *Layout) writeLeaf(w *writer, index int, values []Value) error {
+	if err := w.leaf(l.Leaves[index].Type, &values[index]); err != nil {
+		return fmt.Errorf("field %s: %w", l.Leaves[index].Name(), err)
+	}
 	return nil
 }
 
 func (w *writer) leaf(t *types.Type, v *Value) error {
-	size := t.Kind.Size()
+	size := standardSize(t)
 	unused := 64 - 8*size
 	switch {
 	case v.Null && t.Kind == types.Time:
@@ -62,6 +103,8 @@ func (w *writer) leaf(t *types.Type, v *Value) error {
 		w.unsigned(uint64(math.Float32bits(float32(v.Float))), size)
 	case t.Kind == types.Bool:
 		w.flag(v.Int != 0)
+	case isWide(t):
+		return w.wide(t, v.Bytes)
 	case size == 0 || t.Kind == types.Char:
 		return w.bytes(t, v.Bytes)
 	case t.Kind.Unsigned():
@@ -70,7 +113,7 @@ func (w *writer) leaf(t *types.Type, v *Value) error {
 		}
 		w.unsigned(v.Uint, size)
 	default:
-		if v.Int<<unused>>unused != v.Int {
+		if v.Int<<unused>>unused != v.Int && (!isNarrow(t) || v.Int>>t.Bits != 0) {
 			return errRange
 		}
 		w.unsigned(uint64(v.Int), size)

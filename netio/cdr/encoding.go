@@ -29,24 +29,34 @@ const (
 	mutableXCDR2    = 0x0a
 )
 
-// UsesXCDR2 reports whether payloads of t are written in XCDR2, which is when t has an optional member
-// at any depth. Every DDS program reads XCDR1, but few read its form of optional members.
-func UsesXCDR2(t *types.Type) bool {
-	if t.Elem != nil {
-		return UsesXCDR2(t.Elem)
+// knownEncodings has a bit for each.
+const knownEncodings uint32 = 1<<plainXCDR1 | 1<<mutableXCDR1 | 1<<plainXCDR2 | 1<<delimitedXCDR2 | 1<<mutableXCDR2
+
+// framingOf gives the extensibility with which an encoding writes the outermost struct.
+func framingOf(encoding byte) types.Extensibility {
+	switch encoding {
+	case delimitedXCDR2:
+		return types.Appendable
+	case mutableXCDR1, mutableXCDR2:
+		return types.Mutable
 	}
-	return slices.ContainsFunc(t.Fields, func(f types.Field) bool { return f.Optional || UsesXCDR2(f.Type) })
+	return types.Final
+}
+
+// UsesXCDR2 reports whether payloads of t are written in XCDR2. Every DDS program reads XCDR1, but they
+// differ on its optional members, mutable types, wide text and narrow enums.
+func UsesXCDR2(t *types.Type) bool {
+	needs := func(t *types.Type) bool {
+		return isMutable(t) || isWide(t) || isNarrow(t) || slices.ContainsFunc(t.Fields, func(f types.Field) bool { return f.Optional })
+	}
+	return needs(t) || contains(t, needs)
 }
 
 func encodingOf(t *types.Type) byte {
-	switch {
-	case !UsesXCDR2(t):
+	if !UsesXCDR2(t) {
 		return plainXCDR1
-	case t.Extensibility == types.Appendable:
-		return delimitedXCDR2
-	default:
-		return plainXCDR2
 	}
+	return [...]byte{types.Final: plainXCDR2, types.Appendable: delimitedXCDR2, types.Mutable: mutableXCDR2}[t.Extensibility]
 }
 
 // cursor is a position in a payload.
@@ -58,7 +68,7 @@ type cursor struct {
 
 func cursorAfterHeader(start int, encoding byte) cursor {
 	c := cursor{pos: start + headerSize, origin: start + headerSize, alignMask: 3}
-	if encoding == plainXCDR1 {
+	if encoding < plainXCDR2 {
 		c.alignMask = 7
 	}
 	return c
@@ -73,13 +83,12 @@ func (c *cursor) aligned(size int) int { return c.pos + (c.origin-c.pos)&(size-1
 // The dimensions of an array share one.
 func hasLengthPrefix(t *types.Type) bool {
 	if t.Elem == nil {
-		return t.Extensibility == types.Appendable
+		return t.Extensibility != types.Final
 	}
-	elem := t.Elem
-	for t.Kind == types.Array && elem.Kind == types.Array {
-		elem = elem.Elem
+	for t.Kind == types.Array && t.Elem.Kind == types.Array {
+		t = t.Elem
 	}
-	return elem.Kind.Size() == 0 || elem.Kind == types.Enum
+	return t.Elem.Kind.Size() == 0 || t.Elem.Kind == types.Enum || t.Masks
 }
 
 // zeroTime stands for the zero time.Time, which lies outside the range of int64 nanoseconds.

@@ -8,76 +8,133 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/types"
 )
 
-// Field names repeat in every element, so a small payload could otherwise become a huge text.
+// Field names repeat in every element, and an empty struct takes no bytes, so a small payload could otherwise
+// become a huge text or a long loop.
 const (
-	jsonAllowance = 4 << 20
-	jsonPerByte   = 64
+	jsonAllowance  = 4 << 20
+	visitAllowance = 2 * types.MaxMembers
+	jsonPerByte    = 64
 )
+
+// discriminatorName is no IDL identifier, so no branch has it.
+const discriminatorName = "_d"
 
 var errJSONSize = errors.New("the collection is too large as JSON")
 
-// jsonValue appends the value that comes next to r.json.
-func (r *rowReader) jsonValue(t *types.Type) {
-	if t.Kind != types.Struct && t.Elem == nil {
+func (r *rowReader) put(text string) {
+	if !r.mute {
+		r.buffer = append(r.buffer, text...)
+	}
+}
+
+func (r *rowReader) putName(name string) {
+	if !r.mute {
+		r.buffer = append(AppendJSONString(r.buffer, name), ':')
+	}
+}
+
+// visit accounts for one element or member, and reports whether to read it.
+func (r *rowReader) visit(index int) bool {
+	r.visits++
+	if max(len(r.buffer)-jsonAllowance, r.visits-visitAllowance)/jsonPerByte > len(r.data) {
+		r.fail(errJSONSize)
+	}
+	if index > 0 {
+		r.put(",")
+	}
+	return r.err == nil
+}
+
+// jsonValue appends the value that comes next to r.buffer.
+func (r *rowReader) jsonValue(s *shape) {
+	switch {
+	case s.elem != nil:
+		outer := r.enter(hasLengthPrefix(s.typ))
+		if r.mute && outer != (region{}) {
+			r.pos = r.end
+		} else {
+			r.jsonArray(s)
+		}
+		r.leave(outer)
+	case hasMembers(s.typ):
+		var g group
+		r.openNested(&g, s)
+		if r.put("{"); s.typ.Kind == types.Union {
+			r.jsonUnion(&g, s)
+		} else {
+			r.jsonMembers(&g, s)
+		}
+		r.put("}")
+		r.closeGroup(&g)
+	default:
 		var v Value
-		r.scalar(t, &v)
-		r.json = appendJSONScalar(r.json, t, v)
+		r.jsonScalar(s.typ, &v)
+	}
+}
+
+func (r *rowReader) jsonScalar(t *types.Type, v *Value) {
+	if isWide(t) {
+		r.scratch = r.appendWide(r.scratch[:0], t)
+		v.Bytes = r.scratch
+	} else {
+		r.scalar(t, v)
+	}
+	if !r.mute {
+		r.buffer = appendJSONScalar(r.buffer, t, *v)
+	}
+}
+
+func (r *rowReader) jsonArray(s *shape) {
+	count, elem := r.length(s), s.elem.typ
+	if size := elem.Kind.Size(); r.mute && size > 0 && !isWide(elem) && !isNarrow(elem) {
+		r.take(count, size)
 		return
 	}
-	outer := r.enter(hasLengthPrefix(t))
-	if t.Kind == types.Struct {
-		r.jsonObject(t, outer != region{})
-	} else {
-		r.jsonArray(t)
-	}
-	r.leave(outer)
-}
-
-func (r *rowReader) jsonArray(t *types.Type) {
-	r.json = append(r.json, '[')
-	for i, count := 0, r.length(t); i < count && r.err == nil; i++ {
-		if i > 0 {
-			r.json = append(r.json, ',')
-		}
-		if t.Kind == types.Array && t.Elem.Kind == types.Array {
-			r.jsonArray(t.Elem)
+	r.put("[")
+	for i := 0; i < count && r.visit(i); i++ {
+		if s.typ.Kind == types.Array && elem.Kind == types.Array {
+			r.jsonArray(s.elem)
 		} else {
-			r.jsonValue(t.Elem)
-		}
-		if len(r.json)/jsonPerByte > jsonAllowance/jsonPerByte+len(r.data) {
-			r.fail(errJSONSize)
+			r.jsonValue(s.elem)
 		}
 	}
-	r.json = append(r.json, ']')
+	r.put("]")
 }
 
-func (r *rowReader) jsonObject(t *types.Type, mayStopEarly bool) {
-	r.json = append(r.json, '{')
-	for i, f := range t.Fields {
-		if i > 0 {
-			r.json = append(r.json, ',')
-		}
-		r.json = append(AppendJSONString(r.json, f.Name), ':')
-		var outer region
-		present := !mayStopEarly || !r.exhausted()
-		if present && f.Optional {
-			outer, present = r.enterOptional()
-		}
+func (r *rowReader) jsonMembers(g *group, s *shape) {
+	for i := 0; i < len(s.fields) && r.visit(i); i++ {
+		f := &s.typ.Fields[i]
+		r.putName(f.Name)
+		outer, present := r.openMember(g, i, f.Optional, false)
 		if present {
-			r.jsonValue(f.Type)
+			r.jsonValue(&s.fields[i])
 		} else {
-			r.json = append(r.json, "null"...)
+			r.put("null")
 		}
 		r.leave(outer)
 	}
-	r.json = append(r.json, '}')
+}
+
+func (r *rowReader) jsonUnion(g *group, s *shape) {
+	var discriminator Value
+	r.putName(discriminatorName)
+	outer, _ := r.openMember(g, 0, false, true)
+	r.jsonScalar(s.typ.Discriminator, &discriminator)
+	r.leave(outer)
+	branch := s.branch(&discriminator)
+	outer, present := r.openBranch(g, branch)
+	if present && r.visit(1) {
+		r.putName(s.typ.Fields[branch].Name)
+		r.jsonValue(&s.fields[branch])
+	}
+	r.leave(outer)
 }
 
 func appendJSONScalar(dst []byte, t *types.Type, v Value) []byte {
 	switch {
 	case v.Null:
 		return append(dst, "null"...)
-	case t.Kind == types.String || t.Kind == types.Char:
+	case t.Kind.Textual():
 		return AppendJSONString(dst, v.Bytes)
 	case t.Kind == types.Enum:
 		if name, ok := labelOf(t, v.Int); ok {

@@ -71,11 +71,13 @@ func TestRowsThatDoNotFitAreRefused(t *testing.T) {
 func TestPayloadsThatDoNotFitAreRefused(t *testing.T) {
 	d := layoutOf("struct S { string<2> s; };").NewDecoder()
 	for payload, want := range map[string]string{
-		"00010000 04000000 61626300": "field s: a string or sequence is longer than its bound",
-		"00010000 02000000 61620000": "does not end in a zero byte",
-		"00010000 ffffffff":          "ends before its type does",
-		"00030000 00000000":          "mutable",
-		"12340000 00000000":          "unknown encapsulation 0x1234",
+		"00010000 04000000 61626300":                   "field s: a string or sequence is longer than its bound",
+		"00010000 02000000 61620000":                   "does not end in a zero byte",
+		"00010000 ffffffff":                            "ends before its type does",
+		"00030000 07000000 023f0000":                   "give the type @mutable and its ids",
+		"00010000 01000000 00000000 07000000":          "7 bytes are left after the last field, so the writer's type is not this definition of S",
+		"00010000 01000000 00000000 00000000 00000000": "11 bytes are left",
+		"12340000 00000000":                            "unknown encapsulation 0x1234",
 	} {
 		if _, err := d.Decode(unhex(payload)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", payload, err)

@@ -5,14 +5,17 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"math/bits"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/types"
 )
 
 var (
 	errShort        = errors.New("the payload ends before its type does")
 	errUnterminated = errors.New("a string does not end in a zero byte")
 	errBound        = errors.New("a string or sequence is longer than its bound")
-	errMutable      = errors.New("the payload is a mutable struct, which is not supported")
+	errMutable      = errors.New("the payload is a mutable struct, which can be recorded but not read into a Go struct")
 )
 
 // reader takes values from a payload. After a failure every read gives zero, so callers check err only
@@ -22,33 +25,42 @@ type reader struct {
 	data      []byte
 	end       int // of the innermost region
 	bigEndian bool
-	delimited bool // the outermost struct came with its length
-	partial   bool // members that the type lacks were passed over
+	framing   types.Extensibility // of the outermost struct, as the header has it
+	partial   bool                // members that the type lacks were passed over
 	err       error
 }
 
-func (r *reader) open(payload []byte) error {
+func readable(payload []byte) bool {
+	return len(payload) >= headerSize && payload[0] == 0 && knownEncodings>>(payload[1]&^littleEndianBit)&1 != 0
+}
+
+func whyUnreadable(payload []byte) error {
 	if len(payload) < headerSize {
 		return errShort
 	}
-	encoding := payload[1] &^ littleEndianBit
-	if payload[0] != 0 || encoding != plainXCDR1 && encoding != plainXCDR2 && encoding != delimitedXCDR2 {
-		return unreadable(payload[0], payload[1])
+	return fmt.Errorf("the payload has the unknown encapsulation 0x%02x%02x", payload[0], payload[1])
+}
+
+// open is start for a Go struct, whose members come without ids.
+func (r *reader) open(payload []byte) error {
+	if !readable(payload) {
+		return whyUnreadable(payload)
 	}
-	r.cursor = cursorAfterHeader(0, encoding)
-	r.data, r.end = payload, len(payload)-int(payload[3]&paddingBits)
-	r.bigEndian = payload[1]&littleEndianBit == 0
-	if r.delimited = encoding == delimitedXCDR2; r.delimited {
-		r.enter(true)
+	if r.start(payload); r.framing == types.Mutable {
+		return errMutable
 	}
 	return r.err
 }
 
-func unreadable(high, low byte) error {
-	if encoding := low &^ littleEndianBit; high == 0 && (encoding == mutableXCDR1 || encoding == mutableXCDR2) {
-		return errMutable
+// start moves to the first member of a readable payload.
+func (r *reader) start(payload []byte) {
+	encoding := payload[1] &^ littleEndianBit
+	r.cursor = cursorAfterHeader(0, encoding)
+	r.data, r.end = payload, len(payload)-int(payload[3]&paddingBits)
+	r.bigEndian = payload[1]&littleEndianBit == 0
+	if r.framing = framingOf(encoding); r.framing != types.Final {
+		r.enter(true)
 	}
-	return fmt.Errorf("the payload has the unknown encapsulation 0x%02x%02x", high, low)
 }
 
 func (r *reader) fail(err error) {
@@ -61,11 +73,7 @@ func (r *reader) fail(err error) {
 // exhausted reports whether the current region has no more members.
 func (r *reader) exhausted() bool { return r.pos >= r.end }
 
-// onlyPaddingLeft allows for writers that pad without saying so: to 4 bytes with anything, or with zeros.
-func (r *reader) onlyPaddingLeft() bool {
-	tail := r.data[r.pos:r.end]
-	return r.aligned(4) >= r.end || len(tail) < 8 && len(bytes.TrimLeft(tail, "\x00")) == 0
-}
+func allZero(b []byte) bool { return len(bytes.TrimLeft(b, "\x00")) == 0 }
 
 // take returns the bytes of count values of the given size, or nil when they are not all there.
 // No values need no padding.
@@ -110,7 +118,7 @@ func (r *reader) signed(size int) int64 {
 func (r *reader) count(minSize, bound int) int {
 	n := int64(r.unsigned(4))
 	switch {
-	case n*int64(minSize) > int64(r.end-r.pos):
+	case n*int64(minSize) > int64(r.end-r.pos) || n > math.MaxInt32:
 		r.fail(errShort)
 	case bound > 0 && n > int64(bound):
 		r.fail(errBound)
@@ -161,22 +169,4 @@ func (r *reader) leave(outer region) {
 		r.partial = r.partial || r.aligned(4) < r.end || r.xcdr2() && r.pos < r.end
 		r.pos, r.end, r.origin = r.end, outer.outerEnd, outer.outerOrigin
 	}
-}
-
-// enterOptional reads what precedes an optional member: a flag in XCDR2, and in XCDR1 a parameter header
-// after which alignment starts afresh. The caller leaves the region whether or not the member is present.
-func (r *reader) enterOptional() (outer region, present bool) {
-	if r.xcdr2() {
-		return region{}, r.unsigned(1) != 0
-	}
-	const idBits, extendedID = 0x3fff, 0x3f01
-	r.pos = r.aligned(4)
-	id, length := r.unsigned(2), int(r.unsigned(2))
-	if id&idBits == extendedID {
-		r.take(1, 4)
-		length = r.count(1, 0)
-	}
-	outer = r.confine(length)
-	r.origin = r.pos
-	return outer, length > 0
 }

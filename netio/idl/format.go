@@ -39,7 +39,7 @@ type declaration struct {
 func (f *formatter) reference(t *types.Type) string {
 	switch t.Kind {
 	case types.Sequence:
-		elem := f.reference(t.Elem)
+		elem := f.element(t)
 		if t.Length > 0 {
 			return fmt.Sprintf("sequence<%s, %d>", elem, t.Length)
 		}
@@ -135,10 +135,23 @@ func caseLabels(discriminator *types.Type, field types.Field) string {
 }
 
 func (f *formatter) declarator(t *types.Type, name string) string {
-	for ; t.Kind == types.Array; t = t.Elem {
-		name += fmt.Sprintf("[%d]", t.Length)
+	if t.Kind != types.Array {
+		return f.reference(t) + " " + name
 	}
-	return f.reference(t) + " " + name
+	if name += fmt.Sprintf("[%d]", t.Length); t.Elem.Kind == types.Array {
+		return f.declarator(t.Elem, name)
+	}
+	return f.element(t) + " " + name
+}
+
+// element names a collection's element. A bit mask's own name and flags are not known.
+func (f *formatter) element(t *types.Type) string {
+	if !t.Masks {
+		return f.reference(t.Elem)
+	}
+	name := f.names.standIn("", "").local
+	fmt.Fprintf(&f.out, "@bit_bound(%d) bitmask %s { %s };\n", 8*t.Elem.Kind.Size(), name, f.names.standIn("", "").local)
+	return "::" + name
 }
 
 // labels are named within the enum's module, where IDL puts them.

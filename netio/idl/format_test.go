@@ -46,6 +46,7 @@ func drawType(t *rapid.T, depth int) *types.Type {
 			typ.Labels = append(typ.Labels, types.Label{Name: name, Value: rapid.Int32().Draw(t, "value")})
 		}
 	}
+	typ.Masks = typ.Elem != nil && typ.Elem.Kind.Unsigned() && rapid.Bool().Draw(t, "masks")
 	return typ
 }
 

@@ -72,7 +72,7 @@ func compile(name, text string, include includer) ([]*symbol, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := resolver{symbols: map[string]*symbol{}, labels: map[string]int64{}, spareFields: types.MaxMembers + len(p.tokens)}
+	r := resolver{symbols: map[string]*symbol{}, labels: map[string]int64{}, masks: map[*types.Type]bool{}, spareFields: types.MaxMembers + len(p.tokens)}
 	if err := r.definitions("", tree.Definitions); err != nil {
 		return nil, err
 	}

@@ -40,9 +40,10 @@ func (s *symbol) check() error {
 type resolver struct {
 	symbols     map[string]*symbol
 	structs     []*symbol
-	spareFields int              // inheritance and key lists copy fields
-	labels      map[string]int64 // the values of enums and bit masks; a declaration of the same name hides one
-	hashedIDs   bool             // the open modules say @autoid(HASH)
+	spareFields int                  // inheritance and key lists copy fields
+	labels      map[string]int64     // the values of enums and bit masks; a declaration of the same name hides one
+	masks       map[*types.Type]bool // the integers that stand for bit masks
+	hashedIDs   bool                 // the open modules say @autoid(HASH)
 }
 
 func unescape(name string) string {
@@ -74,6 +75,7 @@ func (r *resolver) definition(scope string, d *definition) error {
 		return r.declareUnion(scope, d)
 	case d.Bitmask != nil:
 		t, err := r.bitmask(scope, d)
+		r.masks[t] = true
 		return r.declare(scope, d.Bitmask.Name, &symbol{pos: d.Pos, typ: t, err: err})
 	case d.Bitset != nil:
 		bits, err := r.bitsetWidth(scope, d)

@@ -54,7 +54,7 @@ func (r *resolver) plainTypeOf(scope string, spec *typeSpec) (*types.Type, error
 		if err != nil {
 			return nil, err
 		}
-		return r.bounded(scope, &types.Type{Kind: types.Sequence, Elem: elem}, spec.ElemBound)
+		return r.bounded(scope, &types.Type{Kind: types.Sequence, Elem: elem, Masks: r.masks[elem]}, spec.ElemBound)
 	case spec.Map != nil:
 		return nil, unsupported(spec.Pos, "maps")
 	case unsupportedBuiltins[name] != "":
@@ -89,7 +89,7 @@ func (r *resolver) withDimensions(scope string, t *types.Type, d *declarator) (*
 		if err != nil {
 			return nil, err
 		}
-		t = &types.Type{Kind: types.Array, Elem: t, Length: int(length)}
+		t = &types.Type{Kind: types.Array, Elem: t, Length: int(length), Masks: r.masks[t]}
 	}
 	return t, nil
 }

@@ -39,6 +39,9 @@ func (k Kind) Size() int { return kinds[k].size }
 // Unsigned reports whether k is one of Uint8, Uint16, Uint32 and Uint64.
 func (k Kind) Unsigned() bool { return k == Uint8 || k == Uint16 || k == Uint32 || k == Uint64 }
 
+// Textual reports whether k is a character or string of either width.
+func (k Kind) Textual() bool { return k == Char || k == String || k == WideChar || k == WideString }
+
 // Keyed reports whether t has a key field of its own. Keys inside a nested struct count only when the
 // field that holds it is a key too.
 func (t *Type) Keyed() bool {
@@ -67,11 +70,18 @@ func (b *budget) spend(t *Type, depth, pathBytes int) error {
 		return fmt.Errorf("the type's unions have more than %d case labels", maxCases)
 	case t.Kind == Array && t.Length <= 0:
 		return errors.New("an array has no elements")
+	case t.Bits != 0 && (t.Kind != Enum || t.Bits != 8 && t.Bits != 16):
+		return fmt.Errorf("%v %s cannot have %d bits", t.Kind, t.Name, t.Bits)
 	case t.Elem != nil:
 		return b.spend(t.Elem, depth+1, pathBytes)
 	}
 	if err := t.checkMembers(); err != nil {
 		return fmt.Errorf("%v %s %w", t.Kind, t.Name, err)
+	}
+	if t.Kind == Union {
+		if err := b.spend(t.Discriminator, depth+1, pathBytes); err != nil {
+			return err
+		}
 	}
 	for _, f := range t.Fields {
 		b.labels -= len(f.Cases)

@@ -54,6 +54,7 @@ type Type struct {
 	Bits          int           // Enum: 8 or 16 where XCDR2 gives it fewer than 32 bits, or else 0
 	Elem          *Type         // Array and Sequence
 	Length        int           // Array: its length. Sequence and strings: the bound, or 0 for none
+	Masks         bool          // Array and Sequence: Elem holds a bit mask, for which XCDR2 adds a length that integers lack
 }
 
 // Field is a member of a struct or union.

@@ -15,7 +15,7 @@ func LeafColumn(l cdr.Leaf) Column {
 		column.Class = JSON
 	case kind == types.Bool:
 		column.Class = Boolean
-	case kind == types.String || kind == types.Char || kind == types.Enum || kind == types.Time:
+	case kind.Textual() || kind == types.Enum || kind == types.Time:
 		column.Class = Text
 	}
 	return column

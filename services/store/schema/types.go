@@ -71,6 +71,7 @@ var typeOfKind = map[types.Kind]Type{
 	types.Int32: Int32, types.Uint32: Uint32, types.Int64: Int64, types.Uint64: Uint64,
 	types.Float32: Double, types.Float64: Double,
 	types.Char: Text, types.String: Text, types.Enum: Text, types.Time: Time,
+	types.WideChar: Text, types.WideString: Text,
 }
 
 // String returns the type's SQL.
