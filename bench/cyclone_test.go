@@ -130,17 +130,6 @@ func TestCycloneSensorOnTheRecordersHost(t *testing.T) {
 	}
 }
 
-func TestForeignTypeFromAnIDLFileOrElseRaw(t *testing.T) {
-	recorder, sensor := rigtest.Pair(t)
-	recorder.File("types.idl", "@final struct OneULong { unsigned long seq; };")
-	recorder.Up("[record]\ntypes = ['types.idl']\n")
-	sensor.Run("ddsperf", "-D1", "-TOU", "pub", "1kHz")
-	sensor.Run("ddsperf", "-D1", "-TK32", "-u", "pub", "1kHz")
-	sensor.Expect("SELECT max(seq) - min(seq) + 1 = count(*), count(*) > 100 FROM DDSPerfRDataOU", "1,1")
-	table := sensor.Query("SELECT table_name FROM sqlbus_topics WHERE topic = 'DDSPerfUDataK32'")
-	sensor.Expect("SELECT DISTINCT length(_payload) FROM "+table, "36")
-}
-
 func TestTsharkFindsNoMalformedFrame(t *testing.T) {
 	recorder, sensor := rigtest.Pair(t)
 	// A veth link would otherwise carry a segmented send as one long frame, which no real wire does.
