@@ -88,15 +88,16 @@ func (n *network) runUntil(limit Time, done func() bool) bool {
 		if len(n.flights) > 0 {
 			next = min(next, n.flights[0].at)
 		}
-		if n.now = max(n.now, next); n.now >= end {
-			return false
-		}
+		n.now = max(n.now, next)
 		for _, p := range n.nodes {
 			p.Advance(n.now)
 		}
+		if n.now >= end {
+			return false
+		}
 		if len(n.flights) > 0 && n.flights[0].at <= n.now {
 			f := n.flights[0]
-			n.flights = n.flights[1:]
+			n.flights, f.datagram.Stamp.UnixNano = n.flights[1:], int64(n.now)
 			if i := int(f.to.Port()-nodeAddr(0).Port()) / 2; i < len(n.nodes) {
 				n.nodes[i].Handle(&f.datagram)
 			}

@@ -29,7 +29,9 @@ type outbound struct {
 	// some readers start after whatever their first heartbeat names.
 	confirmed bool
 	progress  wire.Progress
-	lagging   bool // the window has held samples back, and the reader has not caught up since
+	// The reader of a keep-last writer fell behind here. It would only fall further with samples that have
+	// been superseded, so up to this one it gets only the latched ones.
+	behind wire.Seq
 
 	window window
 	timer  timer
@@ -125,23 +127,19 @@ func (o *outbound) push() {
 		return
 	}
 	if o.window.closed() {
-		o.lagging = o.skips()
+		o.noteBehind()
 		return
 	}
 	cost := sendCost
 	for o.sent < last && !o.window.closed() {
 		var size int
-		if o.lagging {
-			o.sent, size = o.sendNewest(o.sent + 1)
-		} else {
-			o.sent, size = o.send(o.sent + 1)
-		}
+		o.sent, size = o.send(o.sent + 1)
 		if o.Reliable {
 			o.window.spend(size + cost)
 			cost = 0
 		}
 	}
-	o.lagging = o.lagging && o.sent < last
+	o.noteBehind()
 	switch {
 	case !o.Reliable:
 		o.acked = o.sent
@@ -152,10 +150,21 @@ func (o *outbound) push() {
 	}
 }
 
+func (o *outbound) noteBehind() {
+	if o.skips() && o.sent < o.writer.Last() {
+		o.behind = o.writer.Last()
+	}
+}
+
 // send queues sample seq, or a gap from seq on. It returns the last number that it covered, and the size.
 func (o *outbound) send(seq wire.Seq) (wire.Seq, int) {
 	out := &o.writer.engine.out
 	next, e := o.from(seq)
+	if next <= o.behind {
+		if l := o.writer.latches.from(next, o.live); l != nil {
+			next = min(l.seq, o.behind+1)
+		}
+	}
 	switch {
 	case next > seq:
 		return o.sendGap(seq, next)
@@ -174,14 +183,6 @@ func (o *outbound) send(seq wire.Seq) (wire.Seq, int) {
 		}
 	}
 	return seq, sampleOverhead + len(e.Payload)
-}
-
-// sendNewest is send for a slow reader, which would only fall further behind with samples that have been superseded.
-func (o *outbound) sendNewest(seq wire.Seq) (wire.Seq, int) {
-	if l := o.writer.latches.from(seq, o.live); l != nil && l.seq > seq {
-		return o.sendGap(seq, l.seq)
-	}
-	return o.send(seq)
 }
 
 func (o *outbound) sendGap(seq, next wire.Seq) (wire.Seq, int) {
