@@ -7,6 +7,7 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
 	"github.com/sqlbusrt/sqlbusrt/services/query/worker"
+	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
 
 // A kept result is sealed for each client in one piece, which has to be bounded work.
@@ -41,9 +42,7 @@ func failed(err error) *result { return &result{Reply: sqlwire.Reply{Failure: wo
 
 // mayPass reports whether it is a failure that is neither the statement's own nor its deadline's.
 func (r *result) mayPass() bool {
-	const codeTooManyConnections, codeShutdown, codeInterrupted, codeKilled = 1040, 1053, 1317, 1927
-	return r.Failure.Message != "" && r.Failure.Reason != sqlwire.Missed &&
-		slices.Contains([]uint16{0, codeTooManyConnections, codeShutdown, codeInterrupted, codeKilled}, r.Failure.Code)
+	return r.Failure.Message != "" && r.Failure.Reason != sqlwire.Missed && (r.Failure.Code == 0 || store.MeansInterruption(r.Failure.Code))
 }
 
 // reply is the result as it stands now.

@@ -20,26 +20,41 @@ func (e *Error) Error() string {
 
 // The server's error codes that we act on.
 const (
-	codeSchemaDenied      = 1044
-	codeAccessDenied      = 1045
-	codeNullRefused       = 1048
-	codeDuplicateKey      = 1062
-	codeKeyTooLong        = 1071
-	codeTooManyColumns    = 1117
-	codeRowTooLarge       = 1118
-	codeTableMissing      = 1146
-	codeCommandNotAllowed = 1148
-	codeTextInKey         = 1170
-	codeLockTimedOut      = 1205
-	codeDeadlocked        = 1213
-	codePluginMissing     = 1524 // MySQL may say so of an account that does not exist
-	codeOverflow          = 1690
-	codeNoPasswordDenied  = 1698
-	codeMariaDBTimeLimit  = 1969
-	codeMySQLTimeLimit    = 3024
-	codeMySQLNoInfile     = 3948
-	codeMariaDBNoInfile   = 4166
+	codeTooManyConnections = 1040
+	codeSchemaDenied       = 1044
+	codeAccessDenied       = 1045
+	codeNullRefused        = 1048
+	codeShutdown           = 1053
+	codeColumnMissing      = 1054
+	codeDuplicateKey       = 1062
+	codeKeyTooLong         = 1071
+	codeTooManyColumns     = 1117
+	codeRowTooLarge        = 1118
+	codeTableDenied        = 1142
+	codeColumnDenied       = 1143
+	codeTableMissing       = 1146
+	codeCommandNotAllowed  = 1148
+	codeTextInKey          = 1170
+	codeLockTimedOut       = 1205
+	codeDeadlocked         = 1213
+	codeInterrupted        = 1317
+	codePluginMissing      = 1524 // MySQL may say so of an account that does not exist
+	codeOverflow           = 1690
+	codeNoPasswordDenied   = 1698
+	codeKilled             = 1927
+	codeMariaDBTimeLimit   = 1969
+	codeMySQLTimeLimit     = 3024
+	codeMySQLNoInfile      = 3948
+	codeMariaDBNoInfile    = 4166
 )
+
+// MeansMissingTable reports whether the server's error code is that for a table that does not exist.
+func MeansMissingTable(code uint16) bool { return code == codeTableMissing }
+
+// MeansInterruption reports whether the server's error code is about its own state, and not the statement.
+func MeansInterruption(code uint16) bool {
+	return slices.Contains([]uint16{codeTooManyConnections, codeShutdown, codeInterrupted, codeKilled}, code)
+}
 
 // translate turns the driver's form of a server error into ours.
 func translate(err error) error {

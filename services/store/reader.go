@@ -140,11 +140,13 @@ func (r *Reader) Run(ctx context.Context, s Statement, sink Sink) error {
 	if err != nil {
 		return err
 	}
-	// A connection that was idle may have been closed by the server since.
-	for l := r.takeIdle(); l != nil; l = r.takeIdle() {
+	// A connection that the server closed while it was idle looks like one that was killed under the statement.
+	// Only a new one tells them apart, so the statement gets one more try, there.
+	if l := r.takeIdle(); l != nil {
 		if begun, err := r.runOn(ctx, l, s, values, sink); begun || !errors.Is(err, driver.ErrBadConn) && !errors.Is(err, mysql.ErrInvalidConn) {
 			return err
 		}
+		r.dropIdle() // after a restart they are all stale
 	}
 	l, err := r.dial(ctx)
 	if err == nil {
@@ -227,13 +229,17 @@ func (r *Reader) giveBack(l *link) {
 	}
 }
 
+func (r *Reader) dropIdle() {
+	for l := r.takeIdle(); l != nil; l = r.takeIdle() {
+		l.close()
+	}
+}
+
 // Close closes the idle connections, and the others as their statements end.
 func (r *Reader) Close() error {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, l := range r.idle {
-		l.close()
-	}
-	r.idle, r.closed = nil, true
+	r.closed = true
+	r.mu.Unlock()
+	r.dropIdle()
 	return r.dialer.killer.Close()
 }

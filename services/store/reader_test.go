@@ -115,6 +115,56 @@ func TestEndOfContextStopsStatements(t *testing.T) {
 	must(t, r.Select(t.Context(), "SELECT 1", nil, new(result)))
 }
 
+// fillIdle leaves the reader with so many idle connections, and returns their ids.
+func fillIdle(t *testing.T, r *Reader, count int) (ids []int64) {
+	t.Helper()
+	for range count {
+		l, err := r.dial(t.Context())
+		must(t, err)
+		r.giveBack(l)
+		ids = append(ids, l.id)
+	}
+	return ids
+}
+
+func TestIdleConnectionsThatTheServerClosedCostNothing(t *testing.T) {
+	f := newFixture(t)
+	r := f.reader()
+	for _, s := range []Statement{{SQL: "SELECT 7"}, {SQL: "SELECT ?", Args: []any{int64(7)}}, {SQL: "SELECT 7", Memory: 4 << 20}} {
+		for _, id := range fillIdle(t, r, 8) {
+			f.run(fmt.Sprint("KILL CONNECTION ", id))
+			for f.run(fmt.Sprint("SELECT id FROM information_schema.processlist WHERE id = ", id)).rows != nil {
+				time.Sleep(time.Millisecond)
+			}
+		}
+		var got result
+		if must(t, r.Run(t.Context(), s, &got)); !slices.Equal(got.rows, []string{"7"}) || len(r.idle) != 1 {
+			t.Errorf("%v gave %q and left %d idle connections", s, got.rows, len(r.idle))
+		}
+	}
+}
+
+func TestAKilledStatementIsRetriedAtMostOnce(t *testing.T) {
+	f := newFixture(t)
+	r := f.reader()
+	fillIdle(t, r, 8)
+	ended := make(chan error, 1)
+	go func() { ended <- r.Run(t.Context(), Statement{SQL: "SELECT sleep(3600) AS victim"}, new(result)) }()
+	killed := map[string]bool{}
+	for ; len(ended) == 0; time.Sleep(time.Millisecond) {
+		for _, id := range f.run("SELECT id FROM information_schema.processlist WHERE info LIKE 'SELECT sleep%victim'").rows {
+			if !killed[id] {
+				killed[id] = true
+				f.run("KILL CONNECTION " + id)
+			}
+		}
+	}
+	if err := <-ended; err == nil || len(killed) > 2 {
+		t.Errorf("it ran %d times, and ended with %v", len(killed), err)
+	}
+	must(t, r.Run(t.Context(), Statement{SQL: "SELECT 1"}, new(result)))
+}
+
 type failingSink struct{ result }
 
 var errSink = errors.New("the client has gone")

@@ -31,20 +31,19 @@ func (r *firstRow) Row(cells [][]byte) error {
 // Locate says what a table is. One that is missing, or hidden from this account, is an ordinary table.
 func (r *Reader) Locate(ctx context.Context, table guard.Table) (s Source, err error) {
 	var found, newest firstRow
-	err = r.Select(ctx, `SELECT (SELECT topic FROM sqlbus_topics WHERE table_name = ? AND ? IN ('', DATABASE())),
+	err = r.Run(ctx, Statement{SQL: `SELECT (SELECT topic FROM sqlbus_topics WHERE table_name = ? AND ? IN ('', DATABASE())),
 		(SELECT count(*) FROM information_schema.views WHERE table_schema = coalesce(nullif(?, ''), DATABASE()) AND table_name = ?)`,
-		[]any{table.Name, table.Schema, table.Schema, table.Name}, &found)
+		Args: []any{table.Name, table.Schema, table.Schema, table.Name}}, &found)
 	if err == nil {
 		s.Topic, s.View = found[0], found[1] != "0"
 	}
 	if s.Topic != "" {
-		err = r.Select(ctx, "SELECT least(_time_ns, _rx_ns) FROM "+schema.Quote(table.Name)+" ORDER BY _time DESC LIMIT 1", nil, &newest)
+		err = r.Run(ctx, Statement{SQL: "SELECT least(_time_ns, _rx_ns) FROM " + schema.Quote(table.Name) + " ORDER BY _time DESC LIMIT 1"}, &newest)
 	}
 	if len(newest) > 0 {
 		s.Newest, _ = strconv.ParseInt(newest[0], 10, 64) // 0 is unknown
 	}
-	const codeNoColumn, codeTableDenied, codeColumnDenied = 1054, 1142, 1143
-	if hasCode(err, codeTableMissing, codeNoColumn, codeTableDenied, codeColumnDenied) {
+	if hasCode(err, codeTableMissing, codeColumnMissing, codeTableDenied, codeColumnDenied) {
 		return s, nil
 	}
 	return s, err

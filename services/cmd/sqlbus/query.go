@@ -9,11 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sqlbusrt/sqlbusrt"
+	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
 	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
-
-const codeNoSuchTable = 1146
 
 type queryFlags struct {
 	node, on, class               string
@@ -133,7 +132,7 @@ func (q *queryFlags) follow(ctx context.Context, bus *sqlbusrt.Bus, sql string, 
 				return nil // close reports it
 			}
 			out.remark(rows.Info(), sound == 1)
-		case ofOneResult && refusal.Code == codeNoSuchTable && q.on != "" && sound == 0:
+		case ofOneResult && store.MeansMissingTable(uint16(refusal.Code)) && q.on != "" && sound == 0:
 			out.say(fmt.Sprintf("waiting for the first rows of %q: %v", q.on, err))
 		case !ofOneResult, sound == 0 && refusal.Unwrap() == nil:
 			return err
@@ -156,7 +155,7 @@ func recorded(ctx context.Context, bus *sqlbusrt.Bus, topic string) bool {
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if string(rows.Values()[0]) == topic {
+		if string(rows.Values()[0]) == configs.ShownTopic(topic) {
 			return true
 		}
 	}
