@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/sqlwire"
 	"github.com/sqlbusrt/sqlbusrt/services/latest"
 	"github.com/sqlbusrt/sqlbusrt/services/link"
@@ -70,6 +71,10 @@ func (c *call) run(err error) {
 func (c *call) serve() error {
 	if err := c.Timing.Settle(); err != nil {
 		return err
+	}
+	// From here on a topic goes by the name under which it is recorded, so that both its names share one publication.
+	if c.Timing.On = configs.ShownTopic(c.Timing.On); c.Kind == sqlwire.Latest {
+		c.SQL = configs.ShownTopic(c.SQL)
 	}
 	switch {
 	case c.Kind == sqlwire.Events:

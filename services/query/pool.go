@@ -93,10 +93,11 @@ func (t *ticket) await(ctx context.Context) error {
 		}
 		wait = s.NextReview(now, &t.Job) - now
 	})
+	// A verdict that is there already needs no timer, and counts even if ctx has ended.
 	for len(t.told) == 0 {
 		select {
 		case verdict := <-t.told:
-			t.told <- verdict
+			return refusalIn(verdict)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-time.After(wait):
@@ -106,7 +107,11 @@ func (t *ticket) await(ctx context.Context) error {
 			})
 		}
 	}
-	if <-t.told == schedule.Refuse {
+	return refusalIn(<-t.told)
+}
+
+func refusalIn(verdict schedule.Verdict) error {
+	if verdict == schedule.Refuse {
 		return errCrowded
 	}
 	return nil

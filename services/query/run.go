@@ -43,6 +43,7 @@ type run struct {
 	basis     basis
 	query     schedule.Query
 	ticket    *ticket
+	size      schedule.Size // when the ticket was drawn
 	began     time.Duration
 	took      time.Duration // until the first chunk, or the stop at a deadline
 	emitted   bool
@@ -75,24 +76,51 @@ func (r *run) execute(ctx context.Context) (err error) {
 	}
 	r.query = r.plan.query(r.parameters)
 	defer r.returnPermits()
-	err = r.schedule(ctx)
-	for errors.Is(err, errBulky) && !r.onLane() {
-		err = r.schedule(ctx)
+	defer r.finishTicket()
+	for workerWasAway := false; ; {
+		switch err = r.takeTurn(ctx); {
+		case r.emitted:
+			return err
+		case errors.Is(err, errPreempted), errors.Is(err, errInTheWay):
+			// It queues again with the same ticket, and so keeps its rank and its count of restarts.
+		case errors.Is(err, errBulky) && !r.onLane() && !workerWasAway:
+			r.finishTicket()
+		case errors.Is(err, worker.ErrAway) && !workerWasAway:
+			workerWasAway = true
+			r.finishTicket()
+		default:
+			return err
+		}
 	}
-	if errors.Is(err, worker.ErrAway) && !r.emitted {
-		err = r.schedule(ctx)
-	}
-	return err
 }
 
-func (r *run) schedule(ctx context.Context) (err error) {
+// takeTurn waits for a turn, and makes one attempt in it.
+func (r *run) takeTurn(ctx context.Context) error {
+	if r.ticket == nil {
+		if err := r.drawTicket(ctx); err != nil {
+			return err
+		}
+	}
+	err := r.ticket.await(ctx)
+	if least := r.ticket.Cost.Least; errors.Is(err, errCrowded) && least > r.timing.Deadline {
+		return &sqlwire.Failure{Reason: sqlwire.Refused, Message: fmt.Sprintf("refused: this query has lately taken at least %v, and its deadline is %v",
+			least.Round(10*time.Microsecond), r.timing.Deadline)}
+	} else if err != nil {
+		return err
+	}
+	return r.attempt(r.ticket.ctx, r.size == schedule.Small || r.onLane())
+}
+
+// drawTicket goes by what is known of the query's size and cost by now.
+func (r *run) drawTicket(ctx context.Context) error {
 	r.mu.Lock()
-	size, cost := r.costs.Size(r.query), r.costs.Estimate(rt.Now(), r.query)
+	r.size = r.costs.Size(r.query)
+	cost := r.costs.Estimate(rt.Now(), r.query)
 	r.mu.Unlock()
 	if known := cmp.Or(r.plan.cost, r.timing.Cost); known > 0 && (r.plan.cost > 0 || cost.Typical == 0) {
 		cost = schedule.Known(known)
 	}
-	if size == schedule.Bulky && r.client != nil && !r.permitted {
+	if r.size == schedule.Bulky && r.client != nil && !r.permitted {
 		if err := r.awaitPermits(ctx); err != nil {
 			return err
 		}
@@ -101,24 +129,20 @@ func (r *run) schedule(ctx context.Context) (err error) {
 		Deadline: r.deadline(), Firm: r.timing.Class == sqlwire.Firm, Cost: cost,
 		Hungry: (r.plan.Hungry || r.reach.views) && !cost.Brief(),
 	})
-	defer r.ticket.finish()
-	for {
-		if err = r.ticket.await(ctx); errors.Is(err, errCrowded) && cost.Least > r.timing.Deadline {
-			err = &sqlwire.Failure{Reason: sqlwire.Refused, Message: fmt.Sprintf("refused: this query has lately taken at least %v, and its deadline is %v",
-				cost.Least.Round(10*time.Microsecond), r.timing.Deadline)}
-		}
-		if err == nil {
-			err = r.attempt(r.ticket.ctx, size == schedule.Small || r.onLane())
-		}
-		if r.emitted || !errors.Is(err, errPreempted) && !errors.Is(err, errInTheWay) {
-			return err
-		}
+	return nil
+}
+
+func (r *run) finishTicket() {
+	if r.ticket != nil {
+		r.ticket.finish()
+		r.ticket = nil
 	}
 }
 
 func (r *run) attempt(ctx context.Context, here bool) (err error) {
 	if r.timing.Cost > 0 && r.timing.Class != sqlwire.Hard {
-		defer time.AfterFunc(r.timing.Cost, func() { r.ticket.stop(errBound) }).Stop()
+		stop := r.ticket.stop
+		defer time.AfterFunc(r.timing.Cost, func() { stop(errBound) }).Stop()
 	}
 	statement := worker.Statement{SQL: r.plan.sql, Parameters: r.parameters}
 	if r.ticket.Hungry {

@@ -18,8 +18,9 @@ func (s *Scheduler) shed(now time.Duration, joined *Job) {
 		places = s.Connections
 	}
 	var work time.Duration
+	full := s.crowd() >= s.widest()
 	for _, j := range s.running {
-		stays, inTheWay := j.Firm || !s.mayStop(j), brief || j.Deadline > now || s.crowd() >= s.widest()
+		stays, inTheWay := j.Firm || !s.mayStop(j), brief || j.Deadline > now || full
 		if j.Cost.Brief() == brief && j.state == running && stays && inTheWay {
 			work += j.remaining(now)
 		}
@@ -74,9 +75,12 @@ func (s *Scheduler) makeWay(now time.Duration) {
 
 // thinOut takes the CPUs from the youngest jobs without urgency, where a limit that has fallen leaves too many of them.
 func (s *Scheduler) thinOut(now time.Duration) {
-	jobs := s.leisurely(now)
-	for _, j := range jobs[min(s.load.limit, len(jobs)):] {
-		if s.mayStop(j) {
+	count := 0
+	for _, j := range s.running {
+		if !j.leisurely(now) {
+			continue
+		}
+		if count++; count > s.load.limit && s.mayStop(j) {
 			j.stop()
 		}
 	}

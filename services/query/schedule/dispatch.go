@@ -25,7 +25,7 @@ func (s *Scheduler) dispatch(now time.Duration) {
 // nextLengthy lets overdue patient jobs have one place: they are never starved, and their backlog starves nobody.
 func (s *Scheduler) nextLengthy(now time.Duration) *Job {
 	keen, patient := s.head(now, &s.keen), s.head(now, &s.patient)
-	if keen == nil || patient != nil && patient.due < keen.due && len(s.leisurely(now)) == 0 {
+	if keen == nil || patient != nil && patient.due < keen.due && s.countLeisurely(now) == 0 {
 		return patient
 	}
 	return keen
@@ -62,17 +62,21 @@ func (s *Scheduler) queueOf(j *Job) *[]*Job {
 // hasRoom lets an urgent job pass the limit where jobs that are not urgent fill it, which wastes less than a stop.
 func (s *Scheduler) hasRoom(now time.Duration, lengthy *Job) bool {
 	crowd := s.crowd()
-	return crowd < s.load.limit || lengthy.urgent(now) && crowd < s.widest() && crowd-len(s.leisurely(now)) < s.load.limit
+	return crowd < s.load.limit || lengthy.urgent(now) && crowd < s.widest() && crowd-s.countLeisurely(now) < s.load.limit
 }
 
-// leisurely lists the lengthy jobs that run without a deadline ahead of them.
-func (s *Scheduler) leisurely(now time.Duration) (jobs []*Job) {
+// leisurely reports whether it is a lengthy job that runs without a deadline ahead of it.
+func (j *Job) leisurely(now time.Duration) bool {
+	return !j.Cost.Brief() && j.state == running && j.Deadline <= now
+}
+
+func (s *Scheduler) countLeisurely(now time.Duration) (count int) {
 	for _, j := range s.running {
-		if !j.Cost.Brief() && j.state == running && j.Deadline <= now {
-			jobs = append(jobs, j)
+		if j.leisurely(now) {
+			count++
 		}
 	}
-	return jobs
+	return count
 }
 
 // crowd counts the lengthy jobs that run.

@@ -150,7 +150,7 @@ func (s *Scheduler) refuse(now time.Duration, j *Job) {
 		s.release(j)
 	}
 	s.Counts.Refused++
-	if s.load.troubled++; len(s.leisurely(now)) > s.CPUs {
+	if s.load.troubled++; s.countLeisurely(now) > s.CPUs {
 		// It may have been refused only because jobs without urgency crowd the CPUs.
 		s.load.ended, s.load.late, s.load.lastHopeful = s.load.ended+1, s.load.late+1, now
 	}
