@@ -1,7 +1,6 @@
 package samplefile
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -10,22 +9,21 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/types"
 )
 
-// enoughText is how many cells of plain text show that a column is meant to be text.
-const enoughText = 16
-
-var numberWithUnit = regexp.MustCompile(`^[-+<>$€£]?\d+([.,]\d+)? ?[^\d\s]{1,4}$`)
-
 // column is what the cells so far say about one column.
 type column struct {
 	header, name string
 	key          bool
-	offset       time.Duration // of times without a zone, where the header gives one
+	offset       time.Duration // of times without a zone, where the header or --zone gives one
+	vagueZone    string        // such as CST in the header, without an offset
 
 	evidence
-	values, texts int     // cells that look like data, and cells of plain text
-	doubt         example // a cell that the possible readings disagree on
-	spoiler       example // the cell that made the column text
-	warned        bool
+	values          int     // cells that have a reading
+	numerals, texts int     // cells that have none: those that still look like data, and plain text
+	doubt           example // a cell that the possible readings disagree on
+	spoiler         example // the cell that made the column text, or else the first that is set aside
+	aside           string  // the name of the field for its text, if it is a column of numbers with some
+	numeric         bool    // it has been given out as numbers
+	warned          bool
 
 	chosen reading
 	buffer []byte
@@ -37,6 +35,9 @@ type evidence struct {
 	filled      bool // some cell has a value
 	hasEmpty    bool
 	hasMissing  bool // such as N/A
+	hasName     bool // such as NA, which may be missing or a name
+	hasText     bool
+	mostlyText  bool
 	doubtsComma bool
 	doubtful    bool
 }
@@ -55,7 +56,7 @@ func (c *column) examine(value cell, line int) {
 	case c.possible == 0 && (c.texts > enoughText || c.warned):
 		return
 	case value.meansMissing():
-		c.hasMissing = true
+		c.hasMissing, c.hasName = true, c.hasName || value.mayBeName()
 		return
 	}
 	allowed := allReadings
@@ -63,14 +64,12 @@ func (c *column) examine(value cell, line int) {
 		allowed = timeReadings
 	}
 	possible, disagree := readingsOf(value.text, c.possible&allowed)
-	if possible == 0 && c.possible != 0 {
-		c.spoiler = example{line, strings.Clone(value.text)}
+	if possible == 0 {
+		c.examineText(value, line)
+		return
 	}
-	if possible != 0 || c.possible == 0 && !value.quoted && looksMeasured(value.text) {
-		c.values++
-	} else {
-		c.texts++
-	}
+	c.values++
+	c.mostlyText = c.texts+c.numerals > c.values
 	// A doubtful comma is the graver doubt, since a point has a usual meaning.
 	if hasComma := disagree && strings.Contains(value.text, ","); disagree && !c.doubtful || hasComma && !c.doubtsComma {
 		c.doubt, c.doubtful, c.doubtsComma = example{line, strings.Clone(value.text)}, true, hasComma
@@ -78,17 +77,11 @@ func (c *column) examine(value cell, line int) {
 	c.possible, c.filled = possible, true
 }
 
-// looksMeasured reports whether text is a value, or a number with a sign or a short unit stuck to it.
-func looksMeasured(text string) bool { return isValue(text) || numberWithUnit.MatchString(text) }
-
 // choose settles on a reading, given the conventions that other columns have proved. Once a choice has
 // affected a value it is kept, since rows from a pipe may have been published under it.
-func (c *column) choose(proved reading) error {
-	if !c.filled && c.hasMissing {
-		c.possible = 0
-	}
+func (c *column) choose(proved reading, semicolons bool) error {
 	if c.doubtful && c.possible != 0 && c.possible.convention() == 0 {
-		convention, err := c.resolveDoubt(proved)
+		convention, err := c.resolveDoubt(proved, semicolons)
 		if err != nil {
 			return err
 		}
@@ -96,10 +89,11 @@ func (c *column) choose(proved reading) error {
 	}
 	// A column with no value yet gets the narrowest type, which any table can widen or take.
 	c.chosen = c.possible.preferred()
+	c.numeric = c.filled && c.chosen&numberReadings != 0
 	return nil
 }
 
-func (c *column) resolveDoubt(proved reading) (reading, error) {
+func (c *column) resolveDoubt(proved reading, semicolons bool) (reading, error) {
 	if c.possible&timeReadings != 0 {
 		if order := (proved & c.possible).convention(); order != 0 {
 			return order, nil
@@ -116,7 +110,8 @@ func (c *column) resolveDoubt(proved reading) (reading, error) {
 	switch usesComma := proved&numberReadings == commaReadings; {
 	case c.doubtsComma && usesComma:
 		return commaReadings, nil
-	case !c.doubtsComma && !usesComma:
+	// Semicolons are what spreadsheets write where 1.234 is over a thousand.
+	case !c.doubtsComma && !usesComma && (!semicolons || proved&pointReadings != 0):
 		return pointReadings, nil
 	}
 	return 0, errorOn(c.doubt.line, "%s in column %s could have decimals or thousands; pass --decimal comma or --decimal point to name the decimal mark",
@@ -124,7 +119,7 @@ func (c *column) resolveDoubt(proved reading) (reading, error) {
 }
 
 func (c *column) field() types.Field {
-	optional := c.hasEmpty || c.hasMissing && c.chosen != 0
+	optional := c.hasEmpty || (c.hasMissing || c.hasText) && c.chosen != 0
 	return types.Field{Name: c.name, Type: &types.Type{Kind: c.chosen.kind()}, Key: c.key, Optional: optional && !c.key}
 }
 
@@ -136,25 +131,29 @@ func (c *column) convert(value cell, v *cdr.Value) (ok bool) {
 		v.Null = true
 		return c.hasEmpty
 	case c.chosen == 0:
-		c.buffer = append(c.buffer[:0], value.text...)
-		v.Bytes = c.buffer
+		*v = c.written(value)
 		return true
 	case value.meansMissing():
 		v.Null = true
 		return c.hasMissing
 	case c.chosen == truthValue:
-		if strings.EqualFold(value.text, "true") {
+		truth, known := truthOf(value.text)
+		if truth {
 			v.Int = 1
 		}
-		return v.Int == 1 || strings.EqualFold(value.text, "false")
+		return known
 	case c.chosen&timeReadings != 0:
 		written, parsed := parseTime(value.text)
 		instant, exists := written.at(c.chosen, c.offset)
 		v.Int = instant.UnixNano()
 		return parsed && exists
 	}
+	plain, shape := plainNumber(value.text, c.chosen.decimalMark())
+	if shape == notNumber || value.quoted {
+		return false
+	}
 	var err error
-	switch plain, _ := plainNumber(value.text, c.chosen.decimalMark()); c.chosen.kind() {
+	switch c.chosen.kind() {
 	case types.Int64:
 		v.Int, err = strconv.ParseInt(plain, 10, 64)
 	case types.Uint64:
@@ -163,4 +162,10 @@ func (c *column) convert(value cell, v *cdr.Value) (ok bool) {
 		v.Float, err = strconv.ParseFloat(plain, 64)
 	}
 	return err == nil
+}
+
+// written is valid until the column's next cell.
+func (c *column) written(value cell) cdr.Value {
+	c.buffer = append(c.buffer[:0], value.text...)
+	return cdr.Value{Bytes: c.buffer}
 }

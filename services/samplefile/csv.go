@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -100,21 +101,35 @@ func (r *csvRecords) next() ([]cell, int, error) {
 			continue
 		}
 		if !r.layout.fits(fields) {
-			return nil, 0, errorOn(number, "%s has %d cells, but the header on line %d has %d; add or remove cells, and quote any that holds the separator",
-				shown(strings.Join(fields, string(r.csv.Comma))), len(fields), r.layout.headerLine, len(r.layout.header))
+			return nil, 0, r.layout.misfit(fields, number)
 		}
-		r.cells = r.cells[:0]
-		for _, field := range fields[:len(r.layout.header)] {
-			r.cells = append(r.cells, cell{text: field, present: field != ""})
+		r.cells = append(r.cells[:0], make([]cell, len(r.layout.header))...)
+		for i, field := range fields[:min(len(fields), len(r.cells))] {
+			r.cells[i] = cell{text: field, present: field != ""}
 		}
 		return r.cells, number, nil
 	}
 }
 
+// misfit explains a row of the wrong width. Near the top, the header is the likelier fault.
+func (l *csvLayout) misfit(fields []string, line int) error {
+	names, remedy := fmt.Sprintf("the header on line %d has", l.headerLine), "remove cells, or quote any that holds the separator"
+	if l.headerLine == 0 {
+		names = "--columns names"
+	}
+	if len(fields) < len(l.header) {
+		remedy = "add cells, or pass --pad if rows may end early"
+	}
+	if len(l.rows) > 0 && line < l.rows[0].line+mostUnitRows {
+		remedy += "; " + headerRemedy
+	}
+	return errorOn(line, "%s has %d cells, but %s %d; %s", shown(strings.Join(fields, string(l.separator))), len(fields), names, len(l.header), remedy)
+}
+
 // isComment tells a comment from a row whose first cell merely starts like one, such as # or #ff0000.
 func isComment(line []byte, separator rune, width int) bool {
 	text, marked := commentText(line)
-	if !marked || separator != ' ' && bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte{byte(separator)}) {
+	if !marked || sheetError.Match(line) || separator != ' ' && bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte{byte(separator)}) {
 		return false
 	}
 	return len(text) == 0 || text[0] == ' ' || text[0] == '#' || bytes.Count(text, []byte{byte(separator)})+1 < width

@@ -165,12 +165,14 @@ func TestALateDecimalWidensTheFirstRow(t *testing.T) {
 	expect(t, fileWith(t, text), Options{}, "<v float64>\n"+strings.TrimSpace(text[2:]))
 }
 
-func TestNumbersStoredAsTextAreReported(t *testing.T) {
-	var log bytes.Buffer
+func TestTextAmongNumbersIsReported(t *testing.T) {
 	defer slog.SetDefault(slog.Default())
-	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
-	expect(t, fileWith(t, "site,v\nOslo,1\nRome,#DIV/0!\n"), Options{}, "<site string, v string>\nOslo|1\nRome|#DIV/0!")
-	if got := log.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, "line=3 column=v value=#DIV/0!") {
-		t.Errorf("logged %q", got)
+	for cell, want := range map[string]string{"#DIV/0!": "value=#DIV/0! beside=v_text\n", "007": "value=007\n"} {
+		var log bytes.Buffer
+		slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+		_, err := transcript(fileWith(t, "site,v\nOslo,1\nRome,"+cell+"\n"), Options{})
+		if got := log.String(); err != nil || strings.Count(got, "\n") != 1 || !strings.HasSuffix(got, "line=3 column=v "+want) {
+			t.Errorf("logged %q, and ended with %v", got, err)
+		}
 	}
 }

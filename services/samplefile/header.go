@@ -1,13 +1,23 @@
 package samplefile
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-var unitPattern = regexp.MustCompile(`^(?:[(\[].*[)\]]|-+|%.{0,3}|°.?|℃|(?i:deg ?[cf]?|rpm|ppm|ppb|psi|lux|m?bar|rad|sec|utc)|` +
-	`[kMhcmuµμn]?(?:m|s|g|V|A|W|Wh|Pa|Hz|N|Nm|J|K|T|Ω|l|L|dB)(?:/[a-z]{1,3}\^?[23²³]?)?|[CF])$`)
+const mostUnitRows = 3
+
+const headerRemedy = "--skip N passes over the first N lines, and --columns a,b,c names the columns of a file without a header"
+
+var (
+	// unitPattern also has what loggers write below a name to say how they sampled it.
+	unitPattern = regexp.MustCompile(`^(?:[(\[].*[)\]]|-+|%.{0,3}|°.?|℃|(?i:deg ?[cf]?|rpm|ppm|ppb|psi|lux|m?bar|rad|sec|utc|` +
+		`(?:volt|amp|ampere|watt|ohm|second|degree|meter|metre)s?(?:/\w+)?)|TS|RN|Smp|Avg|Min|Max|Tot|Std|WVc|` +
+		`[kMhcmuµμn]?(?:m|s|g|V|A|W|Wh|Pa|Hz|N|Nm|J|K|T|Ω|l|L|dB)(?:/[a-z]{1,3}\^?[23²³]?)?|[CF])$`)
+	digitRuns = regexp.MustCompile(`\d+`)
+)
 
 // isValue reports whether a cell is anything but plain text.
 func isValue(text string) bool {
@@ -19,10 +29,11 @@ func (r sampleRow) startsWithValue() bool { return isValue(r.fields[0]) || start
 
 func (r sampleRow) hasValue() bool { return slices.ContainsFunc(r.fields, isValue) }
 
-// findHeader passes over titles, and over a row of units below the header.
+// findHeader passes over titles, and over rows of units below the header.
 func findHeader(rows []sampleRow, separator rune) *csvLayout {
 	layout := &csvLayout{separator: separator}
-	for len(rows) > 1 && isTitle(rows[0], rows[1:]) {
+	details := countDetails(rows)
+	for rows = rows[details:]; details == 0 && len(rows) > 1 && isTitle(rows[0], rows[1:]); {
 		rows = rows[1:]
 	}
 	if len(rows) == 0 {
@@ -31,18 +42,45 @@ func findHeader(rows []sampleRow, separator rune) *csvLayout {
 	top := rows[0]
 	layout.header, layout.headerLine, layout.headerEnd = trimEmpty(top.fields), top.line, top.end
 	layout.rows, layout.err = rows[1:], top.err
-	switch {
-	case looksLikeData(top, rows[1:]):
+	if looksLikeData(top, rows[1:]) {
 		layout.rows, layout.headerEnd = rows, top.line-1
 		if len(top.comment) == len(layout.header) && !slices.ContainsFunc(top.comment, isValue) {
 			layout.header, layout.headerLine = top.comment, top.line-1
 		} else {
-			layout.err = errorOn(top.line, "%s holds values, not column names; add a header row above it", shown(strings.Join(top.fields, string(separator))))
+			layout.err = errorOn(top.line, "%s holds values, not column names; %s", shown(strings.Join(top.fields, string(separator))), headerRemedy)
 		}
-	case len(rows) > 1 && isUnits(rows[1], rows[2:]):
-		layout.rows, layout.headerEnd, layout.unitsLine = rows[2:], rows[1].end, rows[1].line
+		return layout
+	}
+	for len(layout.rows) > 0 && isUnits(layout.rows[0], layout.rows[1:]) {
+		units := layout.rows[0]
+		layout.rows, layout.headerEnd, layout.unitsLine = layout.rows[1:], units.end, cmp.Or(layout.unitsLine, units.line)
 	}
 	return layout
+}
+
+// countDetails counts the rows in which an instrument describes itself above the header, or gives 0. They may be as
+// wide as the table and hold numbers, so it works upwards from the first row of values.
+func countDetails(rows []sampleRow) int {
+	body := slices.IndexFunc(rows, sampleRow.startsWithValue)
+	if body < 2 {
+		return 0
+	}
+	at := body - 1
+	for at > 0 && isUnits(rows[at], rows[body:]) {
+		at--
+	}
+	header, names := rows[at], trimEmpty(rows[at].fields)
+	noName := func(text string) bool { return isValue(text) || isFault(text) || text == "" }
+	words := slices.DeleteFunc(slices.Clone(rows[body].fields), noName)
+	if slices.ContainsFunc(names, noName) || 2*len(words) >= len(names) || len(names) < max(2, usualWidth(rows[body:])) {
+		return 0
+	}
+	// Something must show that the rows above are not the table's own, with words in its first column.
+	ragged := slices.ContainsFunc(rows[:at], func(r sampleRow) bool { return len(r.fields) != len(header.fields) })
+	if ragged || at < body-1 || timeName.MatchString(shortName(names[0])) {
+		return at
+	}
+	return 0
 }
 
 // isTitle reports whether a row that could be the header has a better one below it.
@@ -83,8 +121,16 @@ func looksLikeData(row sampleRow, below []sampleRow) bool {
 	if row.startsWithValue() {
 		return true
 	}
+	if len(below) == 0 {
+		return false
+	}
+	// Sentences that differ only in their numbers are a program's output.
+	pattern := func(r sampleRow) string { return digitRuns.ReplaceAllString(strings.Join(r.fields, ","), "0") }
+	if own := pattern(row); own == pattern(below[0]) && strings.Contains(own, "0") && !slices.Equal(row.fields, below[0].fields) {
+		return true
+	}
 	sameKind := func(a, b string) bool { return a == "" || b == "" || isValue(a) == isValue(b) }
-	return row.hasValue() && len(below) > 0 && slices.EqualFunc(row.fields, below[0].fields, sameKind)
+	return row.hasValue() && slices.EqualFunc(row.fields, below[0].fields, sameKind)
 }
 
 // isUnits asks for units above most of the values below, and for no other text above text, so that a row
@@ -92,6 +138,13 @@ func looksLikeData(row sampleRow, below []sampleRow) bool {
 func isUnits(row sampleRow, below []sampleRow) bool {
 	if row.hasValue() {
 		return false
+	}
+	// Further rows of units may stand between this one and the values.
+	if i := slices.IndexFunc(below[:min(len(below), mostUnitRows)], sampleRow.hasValue); i > 0 {
+		below = below[i:]
+	}
+	if strings.HasPrefix(row.fields[0], "#") && !isFault(row.fields[0]) && len(below) > 0 && below[0].startsWithValue() {
+		return true
 	}
 	units, others := 0, 0
 	for i, field := range row.fields {

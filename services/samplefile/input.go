@@ -20,23 +20,26 @@ const (
 // input is the text of a file or pipe.
 type input struct {
 	source io.Reader
+	onRead func(offset int64) error // or nil
 	offset int64
 	raw    *bufio.Reader
 	text   io.Reader
 	head   []byte // taken from text already
 }
 
-func newInput(source io.Reader) *input {
+func newInput(source io.Reader, decoder transform.Transformer) *input {
 	in := &input{source: source}
 	in.raw = bufio.NewReaderSize(in, headBytes)
-	in.text = transform.NewReader(in.raw, unicode.BOMOverride(transform.Nop))
+	in.text = transform.NewReader(in.raw, unicode.BOMOverride(decoder))
 	return in
 }
 
 // Read counts the bytes as they were saved, which is what the size of a file counts.
 func (in *input) Read(p []byte) (int, error) {
 	n, err := in.source.Read(p)
-	in.offset += int64(n)
+	if in.offset += int64(n); err == nil && in.onRead != nil {
+		err = in.onRead(in.offset)
+	}
 	return n, err
 }
 
@@ -73,11 +76,12 @@ func (in *input) fromStart() io.Reader { return io.MultiReader(bytes.NewReader(i
 type lines struct {
 	scanner *bufio.Scanner
 	number  int
+	skip    int // how many lines at the top count as blank
 	afterCR bool
 }
 
-func newLines(text io.Reader) *lines {
-	l := &lines{scanner: bufio.NewScanner(text)}
+func newLines(text io.Reader, skip int) *lines {
+	l := &lines{scanner: bufio.NewScanner(text), skip: skip}
 	l.scanner.Buffer(make([]byte, 4096), maxLineBytes)
 	l.scanner.Split(l.split)
 	return l
@@ -110,8 +114,10 @@ func (l *lines) next() ([]byte, error) {
 		return nil, err
 	case !more:
 		return nil, io.EOF
+	case l.number <= l.skip:
+		return nil, nil
 	case !utf8.Valid(line):
-		return nil, errorOn(l.number, "%s is not UTF-8; save the file as CSV or JSON Lines in UTF-8", shown(string(line)))
+		return nil, errorOn(l.number, "%s is not UTF-8; pass --encoding windows-1252 or the file's other code page, or save it as CSV in UTF-8", shown(string(line)))
 	default:
 		return line, nil
 	}
@@ -122,6 +128,15 @@ func (l *lines) nextFilled() ([]byte, error) {
 	for {
 		line, err := l.next()
 		if err != nil || len(bytes.TrimSpace(line)) > 0 && !bytes.HasPrefix(line, []byte("```")) {
+			return line, err
+		}
+	}
+}
+
+func (l *lines) nextUncommented() ([]byte, error) {
+	for {
+		line, err := l.nextFilled()
+		if _, isComment := commentText(line); err != nil || !isComment {
 			return line, err
 		}
 	}

@@ -28,28 +28,23 @@ type jsonRecords struct {
 }
 
 func (r *jsonRecords) next() ([]cell, int, error) {
-	for {
-		line, err := r.lines.nextFilled()
-		if err != nil {
-			return nil, 0, err
-		}
-		if _, isComment := commentText(line); isComment {
-			continue
-		}
-		r.rest, r.path = string(line), r.path[:0]
-		r.cells = append(r.cells[:0], make([]cell, len(r.table.columns))...)
-		r.named = append(r.named[:0], make([]bool, len(r.cells))...)
-		if err = r.object(1); err == nil && strings.TrimSpace(r.rest) != "" {
-			err = errNotJSON
-		}
-		if err != nil {
-			return nil, 0, errorOn(r.lines.number, "%s: %v", shown(string(line)), err)
-		}
-		if !slices.Contains(r.named, true) {
-			return nil, 0, errorOn(r.lines.number, "%s has no values; remove the line", shown(string(line)))
-		}
-		return r.cells, r.lines.number, nil
+	line, err := r.lines.nextUncommented()
+	if err != nil {
+		return nil, 0, err
 	}
+	r.rest, r.path = string(line), r.path[:0]
+	r.cells = append(r.cells[:0], make([]cell, len(r.table.columns))...)
+	r.named = append(r.named[:0], make([]bool, len(r.cells))...)
+	if err = r.object(1); err == nil && strings.TrimSpace(r.rest) != "" {
+		err = errNotJSON
+	}
+	if err != nil {
+		return nil, 0, errorOn(r.lines.number, "%s: %v", shown(string(line)), err)
+	}
+	if !slices.Contains(r.named, true) {
+		return nil, 0, errorOn(r.lines.number, "%s has no values; remove the line", shown(string(line)))
+	}
+	return r.cells, r.lines.number, nil
 }
 
 // peek passes over spaces, and gives the next byte or 0.
@@ -104,13 +99,14 @@ func (r *jsonRecords) member() error {
 	if err != nil {
 		return err
 	}
-	i, known := r.table.byPath[string(r.path)]
-	if !known {
-		header := strings.ReplaceAll(string(r.path), pathJoint, ".")
-		if err := r.table.add(header, fullName(header)); err != nil {
-			return err
-		}
-		i, r.table.byPath[string(r.path)] = len(r.cells), len(r.cells)
+	i, err := r.table.columnAt(r.path, func() (header, name string) {
+		header = strings.ReplaceAll(string(r.path), pathJoint, ".")
+		return header, fullName(header)
+	})
+	if err != nil {
+		return err
+	}
+	if i == len(r.cells) {
 		r.cells, r.named = append(r.cells, cell{}), append(r.named, false)
 	}
 	if r.named[i] {

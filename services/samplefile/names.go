@@ -15,7 +15,10 @@ import (
 var (
 	bracketed  = regexp.MustCompile(`\([^)]*\)|\[[^\]]*\]`)
 	zoneInName = regexp.MustCompile(`(?i)\b(?:GMT|UTC) ?[+-]\d\d?(?::?\d\d)?\b`)
-	symbolWord = regexp.MustCompile(`^\p{Ll}\p{Lu}\p{Ll}?$`) // such as pH and kPa
+	// Most of these name several zones, or are used all year round for one that has a summer time.
+	zoneLetters = regexp.MustCompile(`\b(?:(?:[ECMP]|AK|A[ECW]|NZ)[SD]T|[CE]ES?T|MES?Z|[BHIJK]ST)\b`)
+	timeName    = regexp.MustCompile(`^(?:unix_?|epoch_|utc_|header_)?(?:(?:date_?)?time|(?:time_?)?stamp|date|epoch|unix|ts?)(?:_utc|_unix|_epoch)?(?:_(s|ms|us|ns))?$`)
+	symbolWord  = regexp.MustCompile(`^\p{Ll}\p{Lu}\p{Ll}?$`) // such as pH and kPa
 )
 
 // fullName gives the words of a header in snake case.
@@ -64,9 +67,10 @@ func headerNames(headers []string) []string {
 func (t *table) uniqueName(wanted string) string {
 	wanted = cmp.Or(wanted, fmt.Sprintf("column_%d", len(t.columns)+1))
 	name := wanted
-	for n := 2; t.names[name]; n++ {
-		name = fmt.Sprintf("%s_%d", wanted, n)
+	for t.names[name] > 0 {
+		t.names[wanted]++
+		name = fmt.Sprintf("%s_%d", wanted, t.names[wanted])
 	}
-	t.names[name] = true
+	t.names[name] = 1
 	return name
 }

@@ -2,7 +2,11 @@ package samplefile
 
 import (
 	"fmt"
+	"strings"
 	"time"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/transform"
 )
 
 // Options are the flags of `sqlbus pub`. A column is named by its header or by its name in the table.
@@ -14,6 +18,17 @@ type Options struct {
 	TimeFormat string
 	// Decimal is --decimal: "point" or "comma", for numbers such as 1,234.
 	Decimal string
+	// Zone is --zone: the offset from UTC, such as "-06:00", of times that are written without one.
+	Zone     string
+	Encoding string   // --encoding: of a text that is not Unicode, such as "windows-1252"
+	Skip     int      // --skip: how many lines at the top to pass over
+	Columns  []string // --columns: the names for a file without a header
+	Pad      bool     // --pad: a row may end early
+	Texts    []string // --text: the columns to keep as they are written
+
+	// Progress, unless nil, hears how far a regular file has been read: once to check it, and again for its rows.
+	// An error from it ends the reading.
+	Progress func(checking bool, done, size int64) error
 }
 
 const noTimeColumn = "none"
@@ -40,4 +55,28 @@ func (o Options) readings() (reading, error) {
 		return 0, fmt.Errorf("--decimal %s: it must be point or comma", o.Decimal)
 	}
 	return open, nil
+}
+
+// decoder gives what turns a text without a byte-order mark into UTF-8.
+func (o Options) decoder() (transform.Transformer, error) {
+	plain := strings.NewReplacer(" ", "", "-", "").Replace
+	if o.Encoding == "" || strings.EqualFold(plain(o.Encoding), "utf8") {
+		return transform.Nop, nil
+	}
+	for _, e := range charmap.All {
+		if strings.EqualFold(plain(fmt.Sprint(e)), plain(o.Encoding)) {
+			return e.NewDecoder(), nil
+		}
+	}
+	return nil, fmt.Errorf("--encoding %s: it must be a code page such as windows-1252, iso-8859-15 or macintosh", o.Encoding)
+}
+
+func (o Options) check() error {
+	if _, ok := parseZone(o.Zone); o.Zone != "" && !ok {
+		return fmt.Errorf("--zone %s: it must be UTC or an offset from it, such as +01:00 or -06:00", o.Zone)
+	}
+	if o.Skip < 0 {
+		return fmt.Errorf("--skip %d: it must be a number of lines", o.Skip)
+	}
+	return nil
 }

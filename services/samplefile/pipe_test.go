@@ -21,9 +21,6 @@ func TestAPipeIsNotReadPastTheRow(t *testing.T) {
 				t.Errorf("%q: got line %d and %v after %d lines", text, row.Line, err, pipe.given)
 			}
 		}
-		if r.Offset() != int64(len(text)) {
-			t.Errorf("%q: the offset is %d", text, r.Offset())
-		}
 	}
 }
 

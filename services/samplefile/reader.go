@@ -1,4 +1,4 @@
-// Package samplefile reads CSV and JSON Lines as typed rows.
+// Package samplefile reads CSV, JSON Lines and lines of labelled values as typed rows.
 //
 // Text is cut into lines, and lines into records of cells. Each column starts with every reading of its
 // cells possible (whole number, decimal, time with the day first, and so on), and each cell rules some out.
@@ -28,7 +28,6 @@ type Row struct {
 // Reader gives the rows of one input.
 type Reader struct {
 	name    string
-	input   *input
 	table   *table
 	records records
 	settled bool // the whole input has been examined
@@ -51,7 +50,7 @@ func NewReader(r io.Reader, name string, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := &Reader{name: name, input: newInput(r), table: t}
+	reader := &Reader{name: name, table: t}
 	if err := reader.start(r); err != nil {
 		return nil, reader.named(err)
 	}
@@ -59,16 +58,25 @@ func NewReader(r io.Reader, name string, o Options) (*Reader, error) {
 }
 
 func (r *Reader) start(source io.Reader) error {
-	file, origin, isFile := regularFile(source)
-	head, open, err := r.input.readHead(r.table)
+	o := r.table.options
+	file, origin, size := regularFile(source)
+	pass := func(source io.Reader, checking bool) *input {
+		in := newInput(source, r.table.decoder)
+		if file != nil && o.Progress != nil {
+			in.onRead = func(done int64) error { return o.Progress(checking, done, max(done, size)) }
+		}
+		return in
+	}
+	first := pass(source, true)
+	head, open, err := first.readHead(r.table)
 	if err != nil {
 		return err
 	}
-	arrived := func() records { return open(newLines(bytes.NewReader(head))) }
+	arrived := func() records { return open(newLines(bytes.NewReader(head), o.Skip)) }
 	if err := r.table.chooseRoles(arrived()); err != nil {
 		return err
 	}
-	if r.records = open(newLines(r.input.fromStart())); !isFile {
+	if r.records = open(newLines(first.fromStart(), o.Skip)); file == nil {
 		// A bad row is reported when its turn comes, after the rows before it.
 		_ = r.table.examineAll(arrived())
 		return nil
@@ -80,20 +88,21 @@ func (r *Reader) start(source io.Reader) error {
 		return err
 	}
 	// What a logger appends from now on has not been examined.
-	r.input = newInput(io.LimitReader(file, r.input.offset))
-	r.records, r.settled = open(newLines(r.input.fromStart())), true
+	size = first.offset
+	r.records, r.settled = open(newLines(pass(io.LimitReader(file, size), false).fromStart(), o.Skip)), true
 	return r.table.settle()
 }
 
-func regularFile(r io.Reader) (file *os.File, offset int64, ok bool) {
-	if file, ok = r.(*os.File); !ok {
-		return nil, 0, false
+// regularFile gives the file that r is, or nil, with its position and how many bytes follow that.
+func regularFile(r io.Reader) (file *os.File, origin, size int64) {
+	if file, ok := r.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			if origin, err := file.Seek(0, io.SeekCurrent); err == nil {
+				return file, origin, info.Size() - origin
+			}
+		}
 	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, 0, false
-	}
-	offset, err := file.Seek(0, io.SeekCurrent)
-	return file, offset, err == nil
+	return nil, 0, 0
 }
 
 // Next returns the next row, or io.EOF after the last. An error is final.
@@ -121,9 +130,6 @@ func (r *Reader) read() (Row, error) {
 	}
 	return r.table.row(cells, line)
 }
-
-// Offset is how many bytes of the input have been read, which is a little ahead of the rows given.
-func (r *Reader) Offset() int64 { return r.input.offset }
 
 func (r *Reader) named(err error) error {
 	if errors.Is(err, io.EOF) {

@@ -88,15 +88,24 @@ func readingsOf(text string, open reading) (possible reading, disagree bool) {
 	if open&commaReadings != 0 {
 		possible |= numberReadingsOf(plainNumber(text, ',')) << pointToComma
 	}
-	switch possible &= open; {
-	case possible != 0:
+	if possible &= open; possible != 0 {
 		return possible, possible.convention() == 0 && strings.ContainsAny(text, ".,")
-	case open&truthValue != 0 && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
-		return truthValue, false
-	case open&timeReadings != 0:
-		return timeReadingsOf(text, open&timeReadings)
 	}
-	return 0, false
+	if _, known := truthOf(text); known {
+		return open & truthValue, false
+	}
+	if open&timeReadings == 0 {
+		return 0, false
+	}
+	return timeReadingsOf(text, open&timeReadings)
+}
+
+// truthWords are pairs of false and true, as spreadsheets translate them.
+var truthWords = []string{"false", "true", "falsch", "wahr", "faux", "vrai"}
+
+func truthOf(text string) (truth, known bool) {
+	i := slices.IndexFunc(truthWords, func(word string) bool { return len(word) == len(text) && strings.EqualFold(word, text) })
+	return i%2 == 1, i >= 0
 }
 
 func timeReadingsOf(text string, open reading) (possible reading, disagree bool) {
@@ -120,7 +129,7 @@ func timeReadingsOf(text string, open reading) (possible reading, disagree bool)
 }
 
 // missingWords stand for no value in a column that is not text.
-var missingWords = []string{"NA", "N/A", "#N/A", "null", "None", "-"}
+var missingWords = []string{"NA", "N/A", "#N/A", "#NV", "null", "None", "-"}
 
 // meansMissing reports whether the cell is null in a column that is not text.
 func (c cell) meansMissing() bool {
@@ -128,4 +137,9 @@ func (c cell) meansMissing() bool {
 		return false
 	}
 	return c.text == "" || slices.ContainsFunc(missingWords, func(word string) bool { return strings.EqualFold(word, c.text) })
+}
+
+// mayBeName reports whether a cell that means missing could also be an ordinary word, as in a column of countries.
+func (c cell) mayBeName() bool {
+	return !strings.ContainsAny(c.text, "#/") && !strings.EqualFold(c.text, "null")
 }

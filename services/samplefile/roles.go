@@ -6,18 +6,22 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 )
 
-// tally counts the cells of a column that look like times.
-type tally struct{ times, dates, clocks int }
+// clockNames mark the times of day for a column of dates, wherever they stand.
+var clockNames = []string{"time", "zeit", "uhrzeit", "heure", "hora"}
 
-// chooseRoles finds the key columns and the source time, from the rows at the top.
+// tally counts the cells of a column that look like times.
+type tally struct{ times, dates, clocks, epochs int }
+
+// chooseRoles finds the key columns, those to keep as text and the source time, from the rows at the top.
 func (t *table) chooseRoles(top records) error {
-	tallies, rows, err := tallyTimes(top)
+	tallies, rows, err := t.tallyTimes(top)
 	if len(t.columns) == 0 || err != nil && rows == 0 {
 		return err
 	}
-	tallies = append(tallies, make([]tally, len(t.columns))...)
+	tallies = append(tallies, make([]tally, len(t.columns)-len(tallies))...)
 	for _, name := range t.options.Keys {
 		i, err := t.find("--key", name)
 		if err != nil {
@@ -25,27 +29,89 @@ func (t *table) chooseRoles(top records) error {
 		}
 		t.columns[i].key = true
 	}
-	most := func(count int) bool { return count > 0 && 2*count >= rows }
-	index := slices.IndexFunc(tallies, func(c tally) bool { return most(c.times) })
-	if name := t.options.Time; name != "" {
-		if index, err = t.find("--time", name); err != nil && name != noTimeColumn {
+	for _, name := range t.options.Texts {
+		i, err := t.find("--text", name)
+		if err != nil {
 			return err
 		}
+		t.columns[i].possible, t.columns[i].warned, tallies[i] = 0, true, tally{clocks: tallies[i].clocks}
 	}
-	if index < 0 {
-		return nil
-	}
-	t.stamp = &stamp{index: index, column: t.columns[index], clockIndex: -1, unit: epochUnits[t.options.TimeFormat]}
-	t.stamp.numeric = t.stamp.unit != 0 || !most(tallies[index].times)
-	for i, c := range t.columns {
-		if most(tallies[index].dates) && most(tallies[i].clocks) && (c.name == "time" || i == index+1 && t.stamp.clockIndex < 0) {
-			t.stamp.clockIndex, t.stamp.clockColumn = i, c
+	return t.chooseStamp(tallies, rows)
+}
+
+func (t *table) chooseStamp(tallies []tally, rows int) error {
+	most := func(count int) bool { return count > 0 && 2*count >= rows }
+	stampAt := func(index int) *stamp {
+		if index < 0 {
+			return nil
 		}
+		s := &stamp{index: index, column: t.columns[index], partIndex: -1, unit: epochUnits[t.options.TimeFormat]}
+		if s.numeric = s.unit != 0 || !most(tallies[index].times); s.numeric && t.nanosecondsFollow(index) {
+			s.partIndex = index + 1
+		} else if !s.numeric && most(tallies[index].dates) {
+			s.partIndex = t.clockFor(index, func(i int) bool { return most(tallies[i].clocks) })
+			s.dateOnly = s.partIndex < 0
+		}
+		if s.partIndex >= 0 {
+			s.part = t.columns[s.partIndex]
+		}
+		return s
+	}
+	if name := t.options.Time; name != "" {
+		index, err := t.find("--time", name)
+		if t.stamp = stampAt(index); name == noTimeColumn {
+			return nil
+		} else if err == nil && t.columns[index].possible == 0 {
+			return fmt.Errorf("--time %s: --text keeps that column from being read", name)
+		}
+		return err
+	}
+	t.stamp = stampAt(slices.IndexFunc(tallies, func(c tally) bool { return most(c.times) }))
+	if index := slices.IndexFunc(tallies, func(c tally) bool { return most(c.epochs) }); index >= 0 && (t.stamp == nil || t.stamp.dateOnly) {
+		t.stamp = stampAt(index)
 	}
 	return nil
 }
 
-func tallyTimes(top records) (tallies []tally, rows int, err error) {
+// clockFor gives the index of the times of day that belong to a column of dates, or -1.
+func (t *table) clockFor(dates int, holdsClocks func(int) bool) int {
+	for i, c := range t.columns {
+		if holdsClocks(i) && slices.Contains(clockNames, c.name) {
+			return i
+		}
+	}
+	for _, i := range []int{dates + 1, dates - 1} {
+		if i >= 0 && i < len(t.columns) && holdsClocks(i) {
+			return i
+		}
+	}
+	return -1
+}
+
+// nanosecondsFollow recognises the two halves of a ROS time, such as stamp_sec and stamp_nanosec.
+func (t *table) nanosecondsFollow(index int) bool {
+	prefix, seconds := strings.CutSuffix(strings.TrimSuffix(t.columns[index].name, "s"), "sec")
+	return seconds && index+1 < len(t.columns) &&
+		slices.Contains([]string{prefix + "nanosec", prefix + "nsec", prefix + "nsecs"}, t.columns[index+1].name)
+}
+
+// holdsEpoch needs both a plain name and a time from 2000 to next year, in the unit that the header gives if it gives
+// one. A count of microseconds since the start passes through that range too, but seldom begins in it.
+func (t *table) holdsEpoch(index int, text string) bool {
+	plain, shape := plainNumber(strings.Replace(text, ",", ".", 1), '.')
+	unit := epochUnit(plain)
+	if shape == notNumber || unit == 0 {
+		return false
+	}
+	c := t.columns[index]
+	if named := timeName.FindStringSubmatch(fullName(c.header)); named != nil && named[1] != "" && epochUnits[named[1]] != unit {
+		return false
+	}
+	instant, _ := parseEpoch(plain, unit)
+	return (timeName.MatchString(c.name) || t.nanosecondsFollow(index)) && instant.Year() >= 2000 && instant.Year() <= time.Now().Year()+1
+}
+
+func (t *table) tallyTimes(top records) (tallies []tally, rows int, err error) {
 	for ; rows < sniffedRows; rows++ {
 		cells, _, err := top.next()
 		if errors.Is(err, io.EOF) {
@@ -63,6 +129,8 @@ func tallyTimes(top records) (tallies []tally, rows int, err error) {
 				tallies[i].times++
 			case isClock(c.text):
 				tallies[i].clocks++
+			case t.holdsEpoch(i, c.text):
+				tallies[i].epochs++
 			}
 		}
 	}

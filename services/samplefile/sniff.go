@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-const sniffedRows = 200
+const sniffedRows, greetingRows = 200, 20
 
 // separators are in order of preference, where two explain the text equally well.
 var separators = []rune{'\t', ';', ',', '|', ' '}
@@ -26,6 +26,7 @@ type csvLayout struct {
 	header     []string
 	headerLine int
 	unitsLine  int // or 0
+	least      int // how many cells a row must have
 	headerEnd  int // the last line that is not a row
 	rows       []sampleRow
 	err        error // what is wrong with the header
@@ -43,10 +44,12 @@ type sampleRow struct {
 // sniff finds the dialect of head and adds the header's columns to t. Until head is final, it returns nil
 // when no row has arrived.
 func sniff(head []byte, final bool, t *table) (dialect, error) {
-	first, err := firstLine(head)
+	first, err := firstLine(newLines(bytes.NewReader(head), t.options.Skip))
 	switch {
 	case errors.Is(err, io.EOF) && !final:
 		return nil, nil
+	case jsonStart.Match(first) && t.options.Columns != nil:
+		return nil, errors.New("--columns is for CSV; JSON Lines name their own")
 	case errors.Is(err, io.EOF) || jsonStart.Match(first):
 		t.open = t.open&^commaReadings | pointReadings
 		return func(l *lines) records { return &jsonRecords{lines: l, table: t} }, nil
@@ -55,24 +58,32 @@ func sniff(head []byte, final bool, t *table) (dialect, error) {
 	case bytes.IndexByte(first, 0) >= 0:
 		return nil, errorOn(1, "%s is not text; save the file as CSV or JSON Lines in UTF-8", shown(string(first)))
 	}
-	layout, err := bestLayout(head)
-	if err != nil || len(layout.rows) == 0 && !final {
+	if start, sure := findLabelled(head, final, t.options); start > 0 && !sure {
+		return nil, nil
+	} else if start > 0 {
+		return func(l *lines) records { return newLabelledRecords(l, t, start) }, nil
+	}
+	layout, err := bestLayout(head, t.options)
+	if err != nil || !final && (len(layout.rows) == 0 || layout.mayBeGreeting()) {
 		return nil, err
 	}
 	if layout.err != nil {
 		return nil, layout.err
 	}
-	if layout.unitsLine > 0 {
-		slog.Info("a line below the header is taken for units, and not published", "file", t.source, "line", layout.unitsLine)
+	if layout.headerLine > t.options.Skip+2 {
+		slog.Info("the lines above the header are not published", "file", t.source, "header", layout.headerLine)
 	}
-	t.commaSeparated = layout.separator == ','
+	if layout.unitsLine > 0 {
+		slog.Info("the lines from here to the first values are taken for units, and not published", "file", t.source, "line", layout.unitsLine)
+	}
+	t.separator = layout.separator
 	return func(l *lines) records {
 		return &csvRecords{splitter: newSplitter(l, layout.separator), layout: layout}
 	}, t.addHeader(layout.header, layout.headerLine)
 }
 
-func firstLine(head []byte) ([]byte, error) {
-	for l := newLines(bytes.NewReader(head)); ; {
+func firstLine(l *lines) ([]byte, error) {
+	for {
 		if line, err := l.nextFilled(); err != nil || !isComment(line, ',', 2) {
 			return line, err
 		}
@@ -80,11 +91,11 @@ func firstLine(head []byte) ([]byte, error) {
 }
 
 // bestLayout takes the separator that splits the header and yields the most values in rows that fit it.
-func bestLayout(head []byte) (*csvLayout, error) {
+func bestLayout(head []byte, o Options) (*csvLayout, error) {
 	var best *csvLayout
 	var bestScore []int
 	for _, separator := range separators {
-		layout := findHeader(sampleRows(head, separator), separator)
+		layout := newLayout(head, separator, o)
 		score := layout.score()
 		// Any title or text has spaces in it, so they count as separators only between values.
 		plausible := len(layout.header) > 1 && (separator != ' ' || slices.ContainsFunc(layout.rows, sampleRow.splitsValues))
@@ -93,10 +104,10 @@ func bestLayout(head []byte) (*csvLayout, error) {
 		}
 	}
 	if best == nil {
-		best = findHeader(sampleRows(head, noSeparator), noSeparator)
+		best = newLayout(head, noSeparator, o)
 	}
 	// A line that is not text must not be passed over as a title.
-	for l := newLines(bytes.NewReader(head)); len(best.rows) == 0 || l.number < best.rows[0].line; {
+	for l := newLines(bytes.NewReader(head), o.Skip); len(best.rows) == 0 || l.number < best.rows[0].line; {
 		if _, err := l.next(); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
@@ -106,10 +117,26 @@ func bestLayout(head []byte) (*csvLayout, error) {
 	return best, nil
 }
 
-func sampleRows(head []byte, separator rune) []sampleRow {
+// newLayout reads the top of a text with one separator.
+func newLayout(head []byte, separator rune, o Options) *csvLayout {
+	rows := sampleRows(newLines(bytes.NewReader(head), o.Skip), separator)
+	layout := &csvLayout{separator: separator, header: o.Columns, rows: rows}
+	if o.Columns == nil {
+		layout = findHeader(rows, separator)
+	}
+	switch layout.least = len(layout.header); {
+	case o.Pad:
+		layout.least = 1
+	case layout.least > 2 && layout.header[layout.least-1] == "Comment":
+		layout.least-- // LabVIEW writes that cell only where there is a comment
+	}
+	return layout
+}
+
+func sampleRows(l *lines, separator rune) []sampleRow {
 	var rows []sampleRow
 	var comment []string
-	s := newSplitter(newLines(bytes.NewReader(head)), separator)
+	s := newSplitter(l, separator)
 	for len(rows) < sniffedRows {
 		line, err := s.lines.nextFilled()
 		if err != nil {
@@ -148,7 +175,8 @@ func (r sampleRow) splitsValues() bool {
 	return len(r.fields) > 1 && slices.ContainsFunc(r.fields, isValue)
 }
 
-// score counts the values in rows that fit the header, and then those rows.
+// score counts the values in rows that fit the header, and then those rows. Where none fits, the separator that
+// yields the most cells makes for the clearest message.
 func (l *csvLayout) score() []int {
 	values, rows := 0, 0
 	for _, row := range l.rows {
@@ -157,12 +185,21 @@ func (l *csvLayout) score() []int {
 			rows++
 		}
 	}
+	if rows == 0 && l.headerLine == 0 {
+		return []int{0, 0, usualWidth(l.rows)}
+	}
 	return []int{values, rows}
 }
 
-// fits allows a separator at the end of a row, but no missing cell: the line may have been cut short.
+// mayBeGreeting reports whether all so far may be what a device prints as it starts, and not a column of text.
+func (l *csvLayout) mayBeGreeting() bool {
+	return l.headerLine > 0 && len(l.header) == 1 && strings.ContainsAny(l.header[0], " .!:") &&
+		len(l.rows) < greetingRows && !slices.ContainsFunc(l.rows, sampleRow.hasValue)
+}
+
+// fits allows a separator at the end of a row, but as a rule no missing cell: the line may have been cut short.
 func (l *csvLayout) fits(fields []string) bool {
-	return len(fields) >= len(l.header) && len(trimEmpty(fields)) <= len(l.header)
+	return len(fields) >= l.least && len(trimEmpty(fields)) <= len(l.header)
 }
 
 // rejoinTimes mends "2024-01-31 10:00" in a row that spaces have split into too many cells.

@@ -2,6 +2,7 @@ package samplefile
 
 import (
 	"cmp"
+	"strconv"
 	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
@@ -12,12 +13,13 @@ const timeRemedy = "or pass --time with another column, or --time none"
 
 // stamp reads the source time: from written times, from a date and a clock column, or from numbers.
 type stamp struct {
-	index       int
-	column      *column
-	clockIndex  int // or -1
-	clockColumn *column
-	numeric     bool
-	unit        time.Duration // of numbers, or 0 to tell it from their size
+	index     int
+	column    *column
+	partIndex int // of the times of day beside dates or the nanoseconds beside seconds, or -1
+	part      *column
+	dateOnly  bool
+	numeric   bool
+	unit      time.Duration // of numbers, or 0 to tell it from their size
 }
 
 // check refuses a row without a source time, which would otherwise be given the present one.
@@ -27,7 +29,7 @@ func (s *stamp) check(cells []cell, line int) error {
 		return errorOn(line, "the time column %s is empty; fill it in, %s", s.column.name, timeRemedy)
 	}
 	if s.numeric {
-		instant, err := s.epoch(value.text, line)
+		instant, err := s.count(cells, line)
 		if err != nil {
 			return err
 		}
@@ -37,11 +39,19 @@ func (s *stamp) check(cells []cell, line int) error {
 	if possible == 0 {
 		return s.unreadable(value.text, line)
 	}
-	if s.clockIndex >= 0 && (!isDate(value.text) || !isClock(cells[s.clockIndex].text)) {
+	if s.partIndex >= 0 && (!isDate(value.text) || !isClock(cells[s.partIndex].text)) {
 		return errorOn(line, "%s and %s in columns %s and %s are not a date and a time of day; write them like 2024-01-31 and 15:04:05, %s",
-			shown(value.text), shown(cells[s.clockIndex].text), s.column.name, s.clockColumn.name, timeRemedy)
+			shown(value.text), shown(cells[s.partIndex].text), s.column.name, s.part.name, timeRemedy)
 	}
 	written, _ := parseTime(value.text)
+	zone := s.column.vagueZone
+	if s.partIndex >= 0 {
+		written.clock, _ = parseClock(cells[s.partIndex].text)
+		zone = cmp.Or(zone, s.part.vagueZone)
+	}
+	if zone != "" && !written.zoned {
+		return errorOn(line, "%s in column %s is in %s, which does not settle its offset from UTC; pass that with --zone, as in --zone -06:00", shown(value.text), s.column.name, zone)
+	}
 	instant, _ := written.at(possible&-possible, s.column.offset) // any order that fits will do for the century
 	return checkRange(instant, line)
 }
@@ -61,17 +71,31 @@ func (s *stamp) unreadable(text string, line int) error {
 func (s *stamp) read(cells []cell, values []cdr.Value, line int) (time.Time, error) {
 	switch text := cells[s.index].text; {
 	case s.numeric:
-		return s.epoch(text, line)
-	case s.clockIndex >= 0:
+		return s.count(cells, line)
+	case s.partIndex >= 0:
 		written, _ := parseTime(text)
-		written.clock, _ = parseClock(cells[s.clockIndex].text)
-		instant, ok := written.at(s.column.chosen, cmp.Or(s.clockColumn.offset, s.column.offset))
+		written.clock, _ = parseClock(cells[s.partIndex].text)
+		instant, ok := written.at(s.column.chosen, cmp.Or(s.part.offset, s.column.offset))
 		if !ok {
 			return instant, s.unreadable(text, line)
 		}
 		return instant, nil
 	}
 	return time.Unix(0, values[s.index].Int).UTC(), nil
+}
+
+// count reads a time that is a number, with its nanoseconds if they have a column.
+func (s *stamp) count(cells []cell, line int) (time.Time, error) {
+	instant, err := s.epoch(cells[s.index].text, line)
+	if err != nil || s.partIndex < 0 {
+		return instant, err
+	}
+	text := cells[s.partIndex].text
+	nanoseconds, err := strconv.ParseUint(text, 10, 32)
+	if err != nil || time.Duration(nanoseconds) >= time.Second {
+		return instant, errorOn(line, "%s in column %s is not the nanoseconds of a second; correct it, %s", shown(text), s.part.name, timeRemedy)
+	}
+	return instant.Add(time.Duration(nanoseconds)), nil
 }
 
 func (s *stamp) epoch(text string, line int) (time.Time, error) {
@@ -85,8 +109,8 @@ func (s *stamp) epoch(text string, line int) (time.Time, error) {
 	unit := s.unit
 	if unit == 0 {
 		if unit = epochUnit(plain); unit == 0 {
-			return time.Time{}, errorOn(line, "%s in column %s is not a recent time in seconds, or in fractions of them, since 1970; name its unit with --time-format s, ms, us or ns, or write it as a date",
-				shown(text), s.column.name)
+			return time.Time{}, errorOn(line, "%s in column %s is not a recent time in seconds, or in fractions of them, since 1970; name its unit with --time-format s, ms, us or ns and --time, or write it as a date, %s",
+				shown(text), s.column.name, timeRemedy)
 		}
 	}
 	instant, ok := parseEpoch(plain, unit)

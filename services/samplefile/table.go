@@ -1,6 +1,7 @@
 package samplefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/transform"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/netio/types"
@@ -18,21 +21,19 @@ const (
 	maxColumns  = 10000
 )
 
-var (
-	summaryWords = []string{"total", "totals", "sum", "average", "mean"}
-	timeNames    = []string{"time", "timestamp", "time_stamp", "date", "datetime", "date_time", "epoch"}
-)
+var summaryWords = []string{"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt", "mittelwert"}
 
 // table infers a type from rows of cells, and converts them.
 type table struct {
-	source         string
-	options        Options
-	open           reading // for a new column
-	commaSeparated bool
+	source    string
+	options   Options
+	open      reading // for a new column
+	decoder   transform.Transformer
+	separator rune // of CSV
 
 	columns []*column
-	names   map[string]bool
-	byPath  map[string]int // JSON keys
+	names   map[string]int // the last number given to each
+	byPath  map[string]int // JSON keys and labels
 	stamp   *stamp         // nil without a source time
 	started bool           // a row has been examined, so a new column was empty there
 	changed bool           // since settle
@@ -42,8 +43,10 @@ type table struct {
 }
 
 func newTable(source string, o Options) (*table, error) {
-	open, err := o.readings()
-	return &table{source: source, options: o, open: open, names: map[string]bool{}, byPath: map[string]int{}}, err
+	open, badReading := o.readings()
+	decoder, badEncoding := o.decoder()
+	t := &table{source: source, options: o, open: open, decoder: decoder, names: map[string]int{}, byPath: map[string]int{}}
+	return t, cmp.Or(badReading, badEncoding, o.check())
 }
 
 func (t *table) addHeader(headers []string, line int) error {
@@ -60,11 +63,25 @@ func (t *table) add(header, name string) error {
 		return fmt.Errorf("there are more than %d columns; split them over several topics", maxColumns)
 	}
 	c := &column{header: header, name: t.uniqueName(name), evidence: evidence{possible: t.open, hasEmpty: t.started}}
-	if offset, ok := parseZone(strings.ToUpper(zoneInName.FindString(header))); ok {
-		c.offset = offset
+	var zoned bool
+	if c.offset, zoned = parseZone(cmp.Or(t.options.Zone, strings.ToUpper(zoneInName.FindString(header)))); !zoned {
+		c.offset, c.vagueZone = 0, zoneLetters.FindString(header)
 	}
-	t.columns, t.values, t.changed = append(t.columns, c), append(t.values, cdr.Value{}), true
+	t.columns, t.changed = append(t.columns, c), true
 	return nil
+}
+
+// columnAt gives the index of the column for a path, and adds one if the path is new.
+func (t *table) columnAt(path []byte, describe func() (header, name string)) (int, error) {
+	i, known := t.byPath[string(path)]
+	if known {
+		return i, nil
+	}
+	if err := t.add(describe()); err != nil {
+		return 0, err
+	}
+	t.byPath[string(path)] = len(t.columns) - 1
+	return len(t.columns) - 1, nil
 }
 
 func (t *table) examineAll(rows records) error {
@@ -98,7 +115,7 @@ func (t *table) examine(cells []cell, line int) error {
 func (t *table) check(cells []cell, line int) error {
 	first := t.columns[0]
 	isSummary := func(word string) bool { return strings.EqualFold(word, cells[0].text) }
-	if first.filled && first.possible != 0 && cells[0].text > "A" && slices.ContainsFunc(summaryWords, isSummary) {
+	if first.filled && first.possible != 0 && !first.mostlyText && cells[0].text > "A" && slices.ContainsFunc(summaryWords, isSummary) {
 		return errorOn(line, "%s starts a summary, not a sample; remove that row", shown(cells[0].text))
 	}
 	for i, c := range t.columns {
@@ -124,24 +141,30 @@ func (t *table) settle() error {
 	t.changed = false
 	var proved reading
 	for _, c := range t.columns {
-		if c.filled {
+		if c.settleText(); c.filled {
 			proved |= c.possible.convention()
 		}
 	}
 	typ := &types.Type{Kind: types.Struct, Name: rowTypeName}
+	var asides []types.Field
 	for _, c := range t.columns {
 		// Beside commas between cells and points in numbers, a quoted "1,5" is a list.
-		if t.commaSeparated && proved&pointReadings != 0 {
+		if t.separator == ',' && proved&pointReadings != 0 {
 			c.possible &^= commaReadings
 		}
-		if err := c.choose(proved); err != nil {
+		if err := c.choose(proved, t.separator == ';'); err != nil {
 			return err
 		}
+		if typ.Fields = append(typ.Fields, c.field()); c.setsAside() {
+			if c.aside == "" {
+				c.aside = t.uniqueName(c.name + asideSuffix)
+			}
+			asides = append(asides, types.Field{Name: c.aside, Type: &types.Type{Kind: types.String}, Optional: true})
+		}
 		t.advise(c)
-		typ.Fields = append(typ.Fields, c.field())
 	}
-	if !reflect.DeepEqual(typ, t.typ) {
-		t.typ = typ
+	if typ.Fields = append(typ.Fields, asides...); !reflect.DeepEqual(typ, t.typ) {
+		t.typ, t.values = typ, make([]cdr.Value, len(typ.Fields))
 	}
 	return nil
 }
@@ -151,12 +174,19 @@ func (t *table) advise(c *column) {
 	switch {
 	case c.warned:
 		return
-	case c.spoiler.line > 0 && c.values >= c.texts:
+	case c.setsAside():
+		slog.Warn("a column of numbers has text, which is NULL there and kept in a column beside it; --text keeps a whole column as written",
+			"file", t.source, "line", c.spoiler.line, "column", c.name, "value", c.spoiler.text, "beside", c.aside)
+	case c.spoiler.line > 0 && c.values+c.numerals >= max(1, c.texts):
 		slog.Warn("a column is stored as text, to keep a value as it is written; for a column of numbers, write plain numbers only",
 			"file", t.source, "line", c.spoiler.line, "column", c.name, "value", c.spoiler.text)
-	case t.stamp == nil && t.options.Time == "" && c.filled && slices.Contains(timeNames, c.name):
-		slog.Warn("a column holds no written dates, so rows get the time of publishing; for times since 1970, name it with --time",
+	case t.options.Time != "" || !c.filled && !c.hasText || len(c.name) < len("time") || !timeName.MatchString(c.name):
+		return
+	case t.stamp == nil:
+		slog.Warn("a column holds neither dates nor recent times since 1970, so rows get the time of publishing; see --time and --time-format",
 			"file", t.source, "column", c.name)
+	case t.stamp.dateOnly && c != t.stamp.column:
+		slog.Warn("a column holds no times of day such as 15:04:05, so rows get their date's midnight", "file", t.source, "column", c.name)
 	default:
 		return
 	}
@@ -164,8 +194,16 @@ func (t *table) advise(c *column) {
 }
 
 func (t *table) row(cells []cell, line int) (row Row, err error) {
+	asides := t.values[len(t.columns):]
 	for i, c := range t.columns {
-		if !c.convert(cells[i], &t.values[i]) {
+		fits := c.convert(cells[i], &t.values[i])
+		if c.setsAside() {
+			if asides[0] = (cdr.Value{Null: true}); !fits {
+				t.values[i], asides[0], fits = cdr.Value{Null: true}, c.written(cells[i]), true
+			}
+			asides = asides[1:]
+		}
+		if !fits {
 			return Row{}, errorOn(line, "%s in column %s was not there when the file was checked; publish a copy that nothing is writing to", shown(cells[i].text), c.name)
 		}
 	}

@@ -25,7 +25,8 @@ import (
 )
 
 const (
-	progressEvery       = 1 << 14         // rows
+	redrawEvery         = 100 * time.Millisecond
+	logEvery            = 10 * time.Second
 	patience            = 6 * time.Second // before a long wait is explained
 	flushAfterInterrupt = 3 * time.Second
 )
@@ -37,9 +38,15 @@ func pubCommand(flags *cli.Flags) *cobra.Command {
 	}
 	var options samplefile.Options
 	c.Flags().StringArrayVar(&options.Keys, "key", nil, "a `column` that is part of the key; may be repeated")
-	c.Flags().StringVar(&options.Time, "time", "", "the `column` with the source time, or none (default: the first that holds written times)")
+	c.Flags().StringVar(&options.Time, "time", "", "the `column` with the source time, or none (default: the first that holds times)")
 	c.Flags().StringVar(&options.TimeFormat, "time-format", "", "the `order` of dates (dmy, mdy, ymd) or the unit of numbers (s, ms, us, ns), where the file leaves doubt")
 	c.Flags().StringVar(&options.Decimal, "decimal", "", "the decimal `mark` (point, comma), where the file leaves doubt")
+	c.Flags().StringVar(&options.Zone, "zone", "", "the `offset` from UTC, such as +01:00, of times written without one (default: the header's, or UTC)")
+	c.Flags().StringVar(&options.Encoding, "encoding", "", "the `name` of the code page, such as windows-1252, of a file that is not Unicode")
+	c.Flags().IntVar(&options.Skip, "skip", 0, "pass over this many `lines` at the top")
+	c.Flags().StringSliceVar(&options.Columns, "columns", nil, "the `names` of the columns, separated by commas, for a file without a header")
+	c.Flags().BoolVar(&options.Pad, "pad", false, "take rows that end early, with NULL for their missing cells")
+	c.Flags().StringArrayVar(&options.Texts, "text", nil, "a `column` to keep as it is written; may be repeated")
 	rate := c.Flags().Float64("rate", 0, "rows a second (default: as fast as they are taken)")
 	c.RunE = func(c *cobra.Command, args []string) error {
 		if *rate < 0 || math.IsNaN(*rate) {
@@ -65,29 +72,66 @@ func pubCommand(flags *cli.Flags) *cobra.Command {
 			return err
 		}
 		defer p.bus.Close()
-		rows, err := samplefile.NewReader(cli.Input(c.Context(), file), name, options)
-		if err != nil {
-			return err
+		p.progress = &progressMeter{out: os.Stderr, terminal: term.IsTerminal(int(os.Stderr.Fd())), name: name, logged: time.Now()}
+		options.Progress = func(checking bool, done, size int64) error {
+			if p.progress.show(time.Now(), checking, done, size); checking {
+				return context.Cause(c.Context())
+			}
+			return nil
 		}
-		return p.publishAll(c.Context(), rows, progressBar(file))
+		rows, err := samplefile.NewReader(cli.Input(c.Context(), file), name, options)
+		if p.progress.clear(); err != nil {
+			return fmt.Errorf("%w; nothing was published", err)
+		}
+		return p.publishAll(c.Context(), rows)
 	}
 	return c
 }
 
-// progressBar is silent unless a person is watching a file of known size.
-func progressBar(file *os.File) *progressbar.ProgressBar {
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && term.IsTerminal(int(os.Stderr.Fd())) {
-		return progressbar.NewOptions64(info.Size(), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowBytes(true),
-			progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))
+// progressMeter shows how far a file has got: as a bar on a terminal, and elsewhere as a line now and then.
+type progressMeter struct {
+	out      io.Writer
+	terminal bool
+	name     string
+
+	bar    *progressbar.ProgressBar
+	logged time.Time
+}
+
+func (m *progressMeter) show(now time.Time, checking bool, done, size int64) {
+	doing := "publishing"
+	if checking {
+		doing = "checking"
 	}
-	return progressbar.NewOptions64(math.MaxInt64, progressbar.OptionSetVisibility(false))
+	switch {
+	case done >= size:
+		m.clear()
+	case m.terminal:
+		if m.bar == nil {
+			m.bar = progressbar.NewOptions64(size, progressbar.OptionSetWriter(m.out), progressbar.OptionSetDescription(doing),
+				progressbar.OptionShowBytes(true), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(redrawEvery))
+		}
+		_ = m.bar.Set64(done) // it only draws
+	case now.Sub(m.logged) >= logEvery:
+		m.logged = now
+		fmt.Fprintf(m.out, "%s %s: %d%%\n", doing, m.name, 100*done/size)
+	}
+}
+
+// clear makes room for a message. The next show draws a new bar.
+func (m *progressMeter) clear() {
+	if m.bar != nil {
+		_ = m.bar.Finish()
+		m.bar = nil
+	}
 }
 
 // publisher writes rows losslessly, with a new writer whenever their type changes.
 type publisher struct {
-	bus  *bus.Bus
-	spec bus.Spec
-	rate float64
+	bus      *bus.Bus
+	spec     bus.Spec
+	rate     float64
+	progress *progressMeter
 
 	writer  *bus.Writer
 	layout  *cdr.Layout
@@ -98,28 +142,27 @@ type publisher struct {
 	recorded int64 // by the writers before this one
 }
 
-func (p *publisher) publishAll(ctx context.Context, rows *samplefile.Reader, progress *progressbar.ProgressBar) error {
+func (p *publisher) publishAll(ctx context.Context, rows *samplefile.Reader) error {
 	var err error
 	for err == nil {
 		var row samplefile.Row
 		if row, err = rows.Next(); err == nil {
 			err = p.publish(ctx, &row)
 		}
-		if p.written%progressEvery == 0 {
-			_ = progress.Set64(rows.Offset()) // it only draws
-		}
 	}
-	_ = progress.Finish()
-	if errors.Is(err, io.EOF) {
+	if p.progress.clear(); errors.Is(err, io.EOF) {
 		err = nil
 	}
 	// What was read before a bad row or an interrupt is still recorded.
 	flushing, stop := service.Draining(ctx, flushAfterInterrupt)
 	defer stop()
-	if err = cmp.Or(err, p.finishWriter(flushing, err)); errors.Is(err, bus.ErrLost) {
+	switch err = cmp.Or(err, p.finishWriter(flushing, err)); {
+	case errors.Is(err, bus.ErrLost):
 		return err
-	} else if err != nil {
-		return fmt.Errorf("%w; at least %d rows were recorded", err, p.recorded)
+	case err != nil && p.recorded < p.written:
+		return fmt.Errorf("%w; %d rows were published, and at least %d rows were recorded", err, p.written, p.recorded)
+	case err != nil:
+		return fmt.Errorf("%w; %d rows were recorded", err, p.recorded)
 	}
 	fmt.Fprintf(os.Stderr, "recorded %d rows\n", p.recorded)
 	return nil
@@ -185,6 +228,7 @@ func (p *publisher) startWriter(ctx context.Context, t *types.Type) (err error) 
 	case s.Strangers > 0: // it would store the rows without our knowing, and a second try would double them
 		return p.writer.NoRecorder()
 	default:
+		p.progress.clear()
 		fmt.Fprintln(os.Stderr, "no recorder takes the topic yet; rows are kept for one that starts")
 	}
 	return nil
@@ -196,13 +240,10 @@ func (p *publisher) finishWriter(ctx context.Context, cause error) (err error) {
 		return nil
 	}
 	if !errors.Is(cause, bus.ErrNoRecorder) && !errors.Is(cause, bus.ErrBlocked) {
-		w := p.writer
-		notice := time.AfterFunc(patience, func() {
-			s := w.Status()
-			fmt.Fprintf(os.Stderr, "waiting for the recorder: %d rows are durable, and %d of them in the table\n", s.Durable, s.Visible)
-		})
-		err = w.FlushVisible(ctx)
-		notice.Stop()
+		waiting, stop := context.WithCancel(ctx)
+		go explainWait(waiting, p.writer)
+		err = p.writer.FlushVisible(ctx)
+		stop()
 	}
 	status := p.writer.Status()
 	if p.recorded += status.Durable; err == nil && cause == nil && status.Visible < status.Durable {
@@ -211,4 +252,21 @@ func (p *publisher) finishWriter(ctx context.Context, cause error) (err error) {
 	p.writer.Close()
 	p.writer = nil
 	return err
+}
+
+// explainWait reports until ctx ends, and only what is new.
+func explainWait(ctx context.Context, w *bus.Writer) {
+	var last string
+	for pause := patience; ; pause = logEvery {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		s := w.Status()
+		if report := fmt.Sprintf("waiting for the recorder: %d rows are durable, and %d of them in the table", s.Durable, s.Visible); report != last {
+			last = report
+			fmt.Fprintln(os.Stderr, report)
+		}
+	}
 }
