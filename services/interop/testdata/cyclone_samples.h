@@ -1,12 +1,12 @@
 // The types of the Cyclone DDS peer, and the values that it gives them.
 #pragma once
 
-#include <cstring>
 #include <functional>
 
-#include "common.h"
 #include "cyclone_types.h"
+#include "imu.h"
 #include "peer.h"
+#include "simple.h"
 
 // Samples point into their maker's stack, so they are lent to a function and not returned.
 using Use = std::function<void(const void *sample)>;

@@ -2,11 +2,13 @@
 #pragma once
 
 // The generated sources are compiled here, so that the stack's headers are parsed only once.
-#include "common.cxx"
-#include "commonPubSubTypes.cxx"
 #include "fastdds_types.cxx"
 #include "fastdds_typesPubSubTypes.cxx"
+#include "imu.cxx"
+#include "imuPubSubTypes.cxx"
 #include "peer.h"
+#include "simple.cxx"
+#include "simplePubSubTypes.cxx"
 
 struct Type {
   eprosima::fastdds::dds::TopicDataType *(*support)();
