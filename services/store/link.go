@@ -95,11 +95,17 @@ func (l *link) run(ctx context.Context, statement string, args []driver.NamedVal
 		if err != nil {
 			err = ctx.Err()
 		}
+	} else if isBroken(err) {
+		l.close() // if the server has restarted, its id is now somebody else's
 	} else if err != nil && !isFromServer(err) {
 		l.kill()
 		l.close()
 	}
 	return found, translate(err)
+}
+
+func isBroken(err error) bool {
+	return errors.Is(err, driver.ErrBadConn) || errors.Is(err, mysql.ErrInvalidConn)
 }
 
 // isFromServer reports whether err ended the statement in good order.

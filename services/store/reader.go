@@ -143,7 +143,7 @@ func (r *Reader) Run(ctx context.Context, s Statement, sink Sink) error {
 	// A connection that the server closed while it was idle looks like one that was killed under the statement.
 	// Only a new one tells them apart, so the statement gets one more try, there.
 	if l := r.takeIdle(); l != nil {
-		if begun, err := r.runOn(ctx, l, s, values, sink); begun || !errors.Is(err, driver.ErrBadConn) && !errors.Is(err, mysql.ErrInvalidConn) {
+		if begun, err := r.runOn(ctx, l, s, values, sink); begun || !isBroken(err) {
 			return err
 		}
 		r.dropIdle() // after a restart they are all stale

@@ -31,7 +31,9 @@ func newStranger(rig *rigtest.Rig) stranger {
 }
 
 func (s stranger) announce(e wire.Endpoint) (local *rtps.Local) {
-	s.Do(func(p *rtps.Participant) { local = p.AddWriter(&e, rtps.Options{}, rtps.WriterConfig{Backlog: 64 << 20}) })
+	s.Do(func(p *rtps.Participant) {
+		local = p.AddWriter(&e, rtps.Options{}, rtps.WriterConfig{Backlog: 64 << 20})
+	})
 	return local
 }
 

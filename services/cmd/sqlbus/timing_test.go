@@ -58,7 +58,7 @@ func TestQueriesInTime(t *testing.T) {
 		})
 	}
 	rolledUp("1.5,1.5")
-	rig.Pipe("time,probe,v\n2020-01-01 00:00:00,7,ERR\n2020-01-01 00:00:00,7,10.5\n", "sqlbus", "pub", "t", "--key", "probe")
+	rig.Pipe("time,probe,v\n2020-01-01 00:00:00,7,ERR\n2020-01-01 00:00:00,7,10.5\n", "sqlbus", "pub", "t", "--key", "probe", "--text", "v")
 	rolledUp("10.5,6")
 }
 
