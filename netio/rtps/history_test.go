@@ -13,8 +13,9 @@ func keepLast(depth int) func(*wire.Endpoint) { return func(e *wire.Endpoint) { 
 
 func lifespan(span Time) func(*wire.Endpoint) { return func(e *wire.Endpoint) { e.Lifespan = span } }
 
-func (n *network) cutOff(node int) {
-	n.cut = func(from, to netip.AddrPort) bool { return (from == nodeAddr(node)) != (to == nodeAddr(node)) }
+// cutOff parts the second node from the others.
+func (n *network) cutOff() {
+	n.cut = func(from, to netip.AddrPort) bool { return (from == nodeAddr(1)) != (to == nodeAddr(1)) }
 }
 
 func TestKeepLastNeverWaitsAndEndsWithTheNewestOfEachKey(t *testing.T) {
@@ -49,7 +50,7 @@ func TestLateReaderGetsTheNewestFewOfKeysThatHaveNotEnded(t *testing.T) {
 	w := n.join().AddWriter(endpoint(latching, keepLast(2)), Options{}, WriterConfig{Backlog: 1 << 20, TransientLocal: true}).Writer
 	slow := n.observe(n.join(), endpoint())
 	n.awaitReaders(w, 1)
-	n.cutOff(1) // so that the writer still holds the ended keys when the late reader comes
+	n.cutOff() // so that the writer still holds the ended keys when the late reader comes
 	n.say(w, "a1", "a2", "b1", "a3", "c1", "d1", "b dispose", "c unregister", "d dispose", "d2")
 	late := n.observe(n.join(), endpoint(latching))
 	n.run(time.Second)
@@ -67,7 +68,7 @@ func TestEndedKeysAreBoundedBesideAStuckReader(t *testing.T) {
 	w := n.join().AddWriter(endpoint(keepLast(1)), Options{}, WriterConfig{Backlog: 4 << 10}).Writer
 	reader := n.observe(n.join(), endpoint())
 	n.awaitReaders(w, 1)
-	n.cutOff(1)
+	n.cutOff()
 	for range 1000 {
 		n.say(w, "a1", "a dispose")
 	}
@@ -85,7 +86,7 @@ func TestExpiredSamplesAreNotReplayedOrRepairedOrWaitedFor(t *testing.T) {
 	w := n.join().AddWriter(endpoint(latching, lifespan(time.Second)), Options{}, WriterConfig{Backlog: 1 << 10, TransientLocal: true}).Writer
 	away := n.observe(n.join(), endpoint())
 	n.awaitReaders(w, 1)
-	n.cutOff(1)
+	n.cutOff()
 	for w.MakeRoom(4) {
 		n.say(w, "a1")
 	}

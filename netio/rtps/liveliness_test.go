@@ -32,7 +32,7 @@ func TestAutomaticLivelinessLastsWhileTheParticipantIsHeard(t *testing.T) {
 		n.say(w, "a1")
 		n.run(30 * time.Second)
 		r.expect("writer alive", "a1")
-		n.cutOff(1)
+		n.cutOff()
 		n.run(shortLease + 2*timerGrain)
 		r.expect("writer lost", "a unregistered")
 		n.cut = nil

@@ -62,7 +62,7 @@ func (e *Endpoint) Marshal() []byte {
 	b = appendParameter(b, pidTopicName, text(e.Topic))
 	b = appendParameter(b, pidTypeName, text(e.TypeName))
 	b = appendParameter(b, pidReliability, appendDuration(kindIf(e.Reliable, kindBestEffort, kindReliable), maxBlockingTime))
-	b = e.Policies.append(b)
+	b = e.appendPolicies(b)
 	b = appendLocators(b, pidUnicastLocator, e.Unicast)
 	if len(e.Partitions) > 0 {
 		value := number(uint32(len(e.Partitions)))
@@ -128,7 +128,7 @@ func ParseEndpoint(payload []byte, writer bool) (*Endpoint, error) {
 		case pidIDL:
 			idl = append(idl, list.octets()...)
 		default:
-			e.Policies.parse(&list)
+			e.parsePolicy(&list)
 		}
 	}
 	if list.err != nil || e.GUID == (GUID{}) || e.Topic == "" {

@@ -59,7 +59,7 @@ func kindIf(set bool, otherwise, kind uint32) []byte {
 	return number(otherwise)
 }
 
-func (p *Policies) append(b []byte) []byte {
+func (p *Policies) appendPolicies(b []byte) []byte {
 	b = appendParameter(b, pidDurability, number(uint32(p.Durability)))
 	b = appendParameter(b, pidOwnership, kindIf(p.Exclusive, 0, 1))
 	if p.Liveliness != Automatic || p.Lease != 0 {
@@ -82,8 +82,8 @@ func (p *Policies) append(b []byte) []byte {
 	return b
 }
 
-// parse takes the list's current parameter, if that is a policy.
-func (p *Policies) parse(list *parameters) {
+// parsePolicy takes the list's current parameter, if that is a policy.
+func (p *Policies) parsePolicy(list *parameters) {
 	switch list.id {
 	case pidDurability:
 		p.Durability = min(Durability(list.number()), Persistent)
