@@ -62,6 +62,19 @@ func TestServicesWorkTogetherAsTheirOwnUsers(t *testing.T) {
 	m.Expect("SELECT * FROM v", "18")
 }
 
+func TestOnlyRootAddsTypesAndTheServicesReadThem(t *testing.T) {
+	m := install(rigtest.New(t), "")
+	sqlbus, file := filepath.Join(m.root, "usr/bin/sqlbus"), m.File("a.idl", "struct A { long depth; };")
+	if denied := m.as(service.Insert, sqlbus, "types", "add", file); denied.Wait() == nil || !strings.Contains(denied.Stderr(), "is root") {
+		t.Errorf("a service added a type, or said %q", denied.Stderr())
+	}
+	m.Run("sh", "-c", `umask 077 && exec "$@"`, "sh", sqlbus, "types", "add", file)
+	m.boot(62000)
+	if fields := m.as(service.Insert, sqlbus, "types", "show", "A").Output(); !strings.Contains(fields, "depth") {
+		t.Errorf("insert sees\n%s", fields)
+	}
+}
+
 func (m *machine) expectNoFilesOfRoot() {
 	m.Must(filepath.Walk(m.Dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && !info.IsDir() && info.Sys().(*syscall.Stat_t).Uid == 0 && info.Name() != "site.key" {

@@ -11,7 +11,7 @@ func main() {
 	root, flags := cli.NewRoot("sqlbus", "A real-time data bus with a SQL memory.")
 	root.AddCommand(
 		upCommand(flags), serveCommand(flags), statusCommand(flags), keyCommand(flags),
-		pubCommand(flags), subCommand(flags), topicsCommand(flags),
+		pubCommand(flags), subCommand(flags), topicsCommand(flags), typesCommand(flags),
 		queryCommand(flags), sqlCommand(flags), rejectedCommand(flags),
 		doctorCommand(flags), tuneCommand(flags),
 		flashCommand(),
