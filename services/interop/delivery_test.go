@@ -1,20 +1,75 @@
 package interop
 
 import (
+	"maps"
+	"net"
 	"slices"
 	"testing"
+
+	"github.com/vishvananda/netlink"
 )
 
-var topicTypes = map[string]string{"number_key": "type=Numbered", "string_key": "type=Named", "no_key": "type=Keyless"}
+var keyedTypes = map[string]string{"number_key": "type=Numbered", "string_key": "type=Named"}
 
 // The writer starts as soon as it has matched, whatever the reader knows by then.
 func TestReliable(t *testing.T) {
-	eachCase(t, topicTypes, func(d direction, options string) {
+	types := map[string]string{"no_key": "type=Keyless"}
+	maps.Copy(types, keyedTypes)
+	eachCase(t, types, func(d direction, options string) {
 		writer, reader := d.writer(options), d.reader(options)
 		writer.await("matched 1")
 		samples := slices.Concat(series(1, 1, 100), series(2, 1, 100))
 		writer.write(samples...)
 		reader.expect(samples...)
+	})
+}
+
+func TestFieldsOfEveryKind(t *testing.T) { eachDirection(t, exchangeFields("type=Varied")) }
+
+// Fast DDS 2.9 has no optional members.
+func TestOptionalFields(t *testing.T) { bothWays(t, []*stack{cyclone}, exchangeFields("type=Sparse")) }
+
+func exchangeFields(options string) func(direction) {
+	return func(d direction) {
+		writer, reader := d.connect(options, options)
+		// The sizes put the fields after the data at every alignment.
+		var samples []sample
+		for size := range 8 {
+			samples = append(samples, sample{1, size, size})
+		}
+		writer.write(samples...)
+		reader.expect(samples...)
+	}
+}
+
+// misdirect gives the writer's host a wrong hardware address for the reader's, which then drops its unicast frames.
+func (d direction) misdirect() (restore func()) {
+	var wrong *netlink.Neigh
+	d.writing.Must(d.writing.Host.Do(func() error {
+		link, err := netlink.LinkByName(d.writing.Host.Interface)
+		if err != nil {
+			return err
+		}
+		wrong = &netlink.Neigh{
+			LinkIndex: link.Attrs().Index, State: netlink.NUD_PERMANENT,
+			IP: d.reading.Host.Addr.AsSlice(), HardwareAddr: net.HardwareAddr{2, 0, 0, 0, 0, 1},
+		}
+		return netlink.NeighSet(wrong)
+	}))
+	return func() { d.writing.Must(d.writing.Host.Do(func() error { return netlink.NeighDel(wrong) })) }
+}
+
+func TestLostSamplesAreRepaired(t *testing.T) {
+	eachDirection(t, func(d direction) {
+		writer, reader := d.connect("", "")
+		first, lost := sample{1, 1, 0}, append(series(1, 2, 20), sample{1, 21, 20000})
+		writer.write(first)
+		reader.expect(first)
+		restore := d.misdirect()
+		writer.write(lost...)
+		reader.expect(first)
+		restore()
+		reader.expect(append([]sample{first}, lost...)...)
 	})
 }
 
@@ -38,8 +93,7 @@ func TestLargeSamples(t *testing.T) {
 }
 
 func TestTransientLocalGivesTheNewestOfEachKey(t *testing.T) {
-	keys := map[string]string{"number_key": "type=Numbered", "string_key": "type=Named"}
-	eachCase(t, keys, func(d direction, options string) {
+	eachCase(t, keyedTypes, func(d direction, options string) {
 		writer := d.writer(options + " transient-local depth=1")
 		writer.write(slices.Concat(series(1, 1, 3), series(2, 1, 2), series(3, 1, 1))...)
 		d.reader(options+" transient-local").expect(sample{1, 3, 0}, sample{2, 2, 0}, sample{3, 1, 0})
@@ -66,8 +120,7 @@ func TestWritersHistoryDepth(t *testing.T) {
 
 // A reader can keep a depth for each key only if it tells the writer's keys apart.
 func TestReadersHistoryDepth(t *testing.T) {
-	keys := map[string]string{"number_key": "type=Numbered", "string_key": "type=Named"}
-	eachCase(t, keys, func(d direction, options string) {
+	eachCase(t, keyedTypes, func(d direction, options string) {
 		writer, reader := d.connect(options, options+" depth=2 hold")
 		writer.write(slices.Concat(series(1, 1, 5), series(2, 1, 4))...)
 		writer.do("flush")

@@ -2,11 +2,12 @@ package interop
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -15,23 +16,6 @@ import (
 )
 
 // This file is the third peer: the protocol of testdata/README.md on our API.
-
-type (
-	keyed[K any] struct {
-		ID    K `sqlbus:"key"`
-		Count int32
-		Data  []byte
-	}
-	keyless struct {
-		ID    int32
-		Count int32
-		Data  []byte
-	}
-	numbered keyed[int32]
-	named    keyed[string]
-)
-
-const namePrefix = "a key too long to be its own hash "
 
 // arguments are a peer's options, by name.
 type arguments map[string][]string
@@ -69,47 +53,25 @@ func (a arguments) options() (options []sqlbusrt.Option) {
 	return options
 }
 
-// ourPeer has a topic of the type T, which it converts from and to the protocol's values.
-type ourPeer[T any] struct {
-	typeName string
-	from     func(numbered) T
-	to       func(T) numbered
-}
-
 func runOurPeer(args []string) error {
 	role, topic, given := args[0], args[1], arguments{}
 	for _, word := range args[2:] {
 		name, value, _ := strings.Cut(word, "=")
 		given[name] = append(given[name], value)
 	}
-	switch given.text("type") {
-	case "Named":
-		return ourPeer[named]{"Named",
-			func(v numbered) named { return named{fmt.Sprint(namePrefix, v.ID), v.Count, v.Data} },
-			func(v named) numbered {
-				id, _ := strconv.Atoi(strings.TrimPrefix(v.ID, namePrefix)) // a wrong key shows as 0
-				return numbered{int32(id), v.Count, v.Data}
-			}}.run(role, topic, given)
-	case "Keyless":
-		return ourPeer[keyless]{"Keyless",
-			func(v numbered) keyless { return keyless(v) },
-			func(v keyless) numbered { return numbered(v) }}.run(role, topic, given)
-	default:
-		same := func(v numbered) numbered { return v }
-		return ourPeer[numbered]{"Numbered", same, same}.run(role, topic, given)
-	}
+	return ourTypes[cmp.Or(given.text("type"), "Numbered")].run(role, topic, given)
 }
 
 // command carries out a line of standard input.
 type command func(verb string, s sample) error
 
-func (p ourPeer[T]) run(role, topic string, given arguments) (err error) {
+func (p ourType[T]) run(role, topic string, given arguments) (err error) {
 	bus, err := sqlbusrt.Connect(context.Background())
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, bus.Close()) }()
-	options := append(given.options(), sqlbusrt.TypeName("interop::"+p.typeName))
+	options := append(given.options(), sqlbusrt.TypeName(p.name))
 	var obey command
 	if role == "pub" {
 		obey, err = p.publish(bus, topic, options)
@@ -131,16 +93,7 @@ func (p ourPeer[T]) run(role, topic string, given arguments) (err error) {
 	return nil
 }
 
-// pattern is the data of a sample.
-func pattern(count, size int) []byte {
-	data := make([]byte, size)
-	for i := range data {
-		data[i] = byte((i + count) % 251)
-	}
-	return data
-}
-
-func (p ourPeer[T]) publish(bus *sqlbusrt.Bus, topic string, options []sqlbusrt.Option) (command, error) {
+func (p ourType[T]) publish(bus *sqlbusrt.Bus, topic string, options []sqlbusrt.Option) (command, error) {
 	w, err := sqlbusrt.NewWriter[T](bus, topic, options...)
 	if err != nil {
 		return nil, err
@@ -151,7 +104,7 @@ func (p ourPeer[T]) publish(bus *sqlbusrt.Bus, topic string, options []sqlbusrt.
 		}
 	}()
 	return func(verb string, s sample) error {
-		value := p.from(numbered{int32(s.id), int32(s.count), pattern(s.count, s.size)})
+		value := p.from(s)
 		switch verb {
 		case "write":
 			return w.Write(value)
@@ -169,7 +122,7 @@ func (p ourPeer[T]) publish(bus *sqlbusrt.Bus, topic string, options []sqlbusrt.
 	}, nil
 }
 
-func (p ourPeer[T]) subscribe(bus *sqlbusrt.Bus, topic string, options []sqlbusrt.Option, hold bool) (command, error) {
+func (p ourType[T]) subscribe(bus *sqlbusrt.Bus, topic string, options []sqlbusrt.Option, hold bool) (command, error) {
 	r, err := sqlbusrt.NewReader[T](bus, topic, append(options, sqlbusrt.Changes())...)
 	if err != nil {
 		return nil, err
@@ -181,13 +134,13 @@ func (p ourPeer[T]) subscribe(bus *sqlbusrt.Bus, topic string, options []sqlbusr
 			}
 		}
 	}()
-	alive := 0
+	var seen sqlbusrt.ReaderStats
 	take := func(ctx context.Context) {
 		for s, err := range r.All(ctx) {
 			if errors.Is(err, sqlbusrt.ErrUnreadable) {
 				fmt.Println("corrupt", err)
 			} else if err == nil {
-				fmt.Println(report(s.Change, p.to(s.Value), &alive))
+				p.report(s, r.Stats(), &seen)
 			}
 		}
 	}
@@ -205,24 +158,31 @@ func (p ourPeer[T]) subscribe(bus *sqlbusrt.Bus, topic string, options []sqlbusr
 	}, nil
 }
 
-// report returns the line for a change, and keeps count of the live writers.
-func report(change sqlbusrt.Change, v numbered, alive *int) string {
-	switch change {
+// report prints the lines for a change, and keeps count of the writers that it has told of.
+func (p ourType[T]) report(received sqlbusrt.Sample[T], stats sqlbusrt.ReaderStats, seen *sqlbusrt.ReaderStats) {
+	s := p.to(received.Value)
+	switch received.Change {
 	case sqlbusrt.Written:
-		if !bytes.Equal(v.Data, pattern(int(v.Count), len(v.Data))) {
-			return fmt.Sprint("corrupt ", v.ID, v.Count, len(v.Data))
+		if reflect.DeepEqual(p.from(s), received.Value) {
+			fmt.Println(s.line())
+		} else {
+			fmt.Printf("corrupt %.500s\n", fmt.Sprint(received.Value))
 		}
-		return sample{int(v.ID), int(v.Count), len(v.Data)}.line()
 	case sqlbusrt.Disposed:
-		return fmt.Sprint("disposed ", v.ID)
+		fmt.Println("disposed", s.id)
 	case sqlbusrt.Unregistered:
-		return fmt.Sprint("unregistered ", v.ID)
+		fmt.Println("unregistered", s.id)
 	case sqlbusrt.DeadlineMissed:
-		return "deadline missed"
+		fmt.Println("deadline missed")
 	case sqlbusrt.WriterAlive:
-		*alive++
+		seen.AliveWriters++
+		fmt.Println("alive", seen.AliveWriters)
 	case sqlbusrt.WriterLost:
-		*alive--
+		if seen.LivelinessLost < stats.LivelinessLost {
+			seen.LivelinessLost++
+			fmt.Println("lapsed")
+		}
+		seen.AliveWriters--
+		fmt.Println("alive", seen.AliveWriters)
 	}
-	return fmt.Sprint("alive ", *alive)
 }

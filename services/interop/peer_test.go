@@ -126,9 +126,11 @@ type direction struct {
 }
 
 // eachDirection runs a test from our API to each foreign stack and back, all in parallel.
-func eachDirection(t *testing.T, test func(d direction)) {
+func eachDirection(t *testing.T, test func(d direction)) { bothWays(t, foreign, test) }
+
+func bothWays(t *testing.T, stacks []*stack, test func(d direction)) {
 	t.Parallel()
-	for _, s := range foreign {
+	for _, s := range stacks {
 		pairs := [][2]*stack{{ours, s}, {s, ours}}
 		if *control {
 			pairs = [][2]*stack{{s, s}}
@@ -214,7 +216,7 @@ func (p *peer) expect(samples ...sample) {
 	for _, lines := range [][]string{got, want} {
 		slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(key(a), key(b)) })
 	}
-	if !slices.Equal(got, want) {
+	if got = append(got, p.lines("corrupt")...); !slices.Equal(got, want) {
 		p.rig.T.Errorf("%s\ngot  %.40q\nwant %.40q", p.name, got, want)
 	}
 }

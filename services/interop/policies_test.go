@@ -76,7 +76,7 @@ func TestLivelinessIsKeptLostAndRegained(t *testing.T) {
 		writer.write(sample{id: 1})
 		reader.await(sample{id: 1}.line())
 		reader.awaitLast("alive 1")
-		before := len(reader.lines("alive"))
+		before, lapses := len(reader.lines("alive")), len(reader.lines("lapsed"))
 		if kind == "automatic" {
 			time.Sleep(watched)
 		} else {
@@ -90,8 +90,8 @@ func TestLivelinessIsKeptLostAndRegained(t *testing.T) {
 			writer.Signal(syscall.SIGSTOP)
 			defer writer.Signal(syscall.SIGCONT)
 		}
+		reader.until("the end of the lease", func() bool { return len(reader.lines("lapsed")) > lapses })
 		reader.awaitLast("alive 0")
-		reader.never("matched 0") // which would show the participant's lease, not the writer's
 
 		before = len(reader.lines("alive"))
 		writer.Signal(syscall.SIGCONT)

@@ -62,7 +62,7 @@ static Listener newListener(void *argument) {
   dds_lset_offered_incompatible_qos(listener, incompatible);
   dds_lset_requested_incompatible_qos(listener, incompatible);
   dds_lset_requested_deadline_missed(listener, missed);
-  dds_lset_liveliness_changed(listener, [](dds_entity_t, auto status, void *) { sayCount("alive", status.alive_count); });
+  dds_lset_liveliness_changed(listener, [](dds_entity_t, auto status, void *) { sayLiveliness(status.alive_count, status.not_alive_count_change); });
   return owner;
 }
 

@@ -8,6 +8,8 @@
 #include "peer.h"
 #include "simple.h"
 
+using namespace std::string_literals;
+
 // Samples point into their maker's stack, so they are lent to a function and not returned.
 using Use = std::function<void(const void *sample)>;
 
@@ -29,9 +31,9 @@ inline void setKey(int32_t &key, int id, std::string &) { key = id; }
 inline void setKey(char *&key, int id, std::string &storage) { key = (storage = nameOf(id)).data(); }
 inline int idOf(int32_t key) { return key; }
 
+// It sets the protocol's three fields, and leaves the others as given.
 template <class T>
-void makeSimple(Value &value, const Use &use) {
-  T sample{};
+void makeFrom(T sample, Value &value, const Use &use) {
   std::string name;
   setKey(sample.id, value.id, name);
   sample.count = value.count;
@@ -40,9 +42,49 @@ void makeSimple(Value &value, const Use &use) {
 }
 
 template <class T>
+void makeSimple(Value &value, const Use &use) { makeFrom(T{}, value, use); }
+
+template <class T>
 Value readSimple(const void *untyped) {
   auto &sample = *static_cast<const T *>(untyped);
   return {idOf(sample.id), sample.count, {sample.data._buffer, sample.data._buffer + sample.data._length}};
+}
+
+inline char *words[] = {text("one"), text("")};
+
+template <class Sequence>
+bool areTheWords(const Sequence &s) { return s._length == 2 && s._buffer[0] == "one"s && s._buffer[1] == ""s; }
+
+inline void makeVaried(Value &value, const Use &use) {
+  interop_Pair pairs[] = {{1, 2.5}, {3, 4.5}};
+  interop_Varied v = {0, 0, {}, true, INT64_MIN, 65535, 0.1f, text("grüße"), interop_BLUE, {255, -1.5}, {1, -2, 3}};
+  lend(v.words, words);
+  lend(v.pairs, pairs);
+  makeFrom(v, value, use);
+}
+
+inline Value readVaried(const void *untyped) {
+  auto &v = *static_cast<const interop_Varied *>(untyped);
+  auto is = [](const interop_Pair &pair, int small, double large) { return pair.small == small && pair.large == large; };
+  Value value = readSimple<interop_Varied>(untyped);
+  value.intact = v.flag && v.i64 == INT64_MIN && v.u16 == 65535 && v.f32 == 0.1f && v.text == "grüße"s && v.colour == interop_BLUE &&
+                 is(v.pair, 255, -1.5) && v.triple[0] == 1 && v.triple[1] == -2 && v.triple[2] == 3 && areTheWords(v.words) &&
+                 v.pairs._length == 2 && is(v.pairs._buffer[0], 1, 2.5) && is(v.pairs._buffer[1], 3, 4.5);
+  return value;
+}
+
+inline void makeSparse(Value &value, const Use &use) {
+  double present = 2.5;
+  cyclone_Sparse sparse = {0, 0, {}, &present, nullptr};
+  lend(sparse.words, words);
+  makeFrom(sparse, value, use);
+}
+
+inline Value readSparse(const void *untyped) {
+  auto &sparse = *static_cast<const cyclone_Sparse *>(untyped);
+  Value value = readSimple<cyclone_Sparse>(untyped);
+  value.intact = sparse.present && *sparse.present == 2.5 && !sparse.absent && areTheWords(sparse.words);
+  return value;
 }
 
 inline void makeImu(Value &value, const Use &use) {
@@ -59,7 +101,6 @@ inline void makeImu(Value &value, const Use &use) {
 inline void makeRich(Value &value, const Use &use) {
   uint8_t bytes[] = {0, 1, 255};
   int32_t numbers[] = {1, -2, 3}, maybe = 42;
-  char *words[] = {text("one"), text("")};
   cyclone_Point path[] = {{1, 2}, {3, 4.5}}, somewhere = {7, 8};
   cyclone_Rich rich = {
       {value.id}, true, 'q', 255, -128, -32768, 65535, INT32_MIN, UINT32_MAX, INT64_MIN, UINT64_MAX, 0.1f, -2.5e-7,
@@ -83,7 +124,6 @@ inline void makeRich(Value &value, const Use &use) {
 inline void makeChanging(Value &value, const Use &use) {
   int32_t numbers[] = {1, -2, 3}, maybe = 42;
   double doubles[] = {0.5, -1.5};
-  char *words[] = {text("one"), text("")};
   cyclone_Changing changing = {text("grüße"), value.id, 255, -2.5e-7};
   lend(changing.numbers, numbers);
   lend(changing.doubles, doubles);
@@ -98,6 +138,8 @@ inline const std::map<std::string, Type> types = {
     {"Numbered", {&interop_Numbered_desc, makeSimple<interop_Numbered>, readSimple<interop_Numbered>}},
     {"Named", {&interop_Named_desc, makeSimple<interop_Named>, readSimple<interop_Named>}},
     {"Keyless", {&interop_Keyless_desc, makeSimple<interop_Keyless>, readSimple<interop_Keyless>}},
+    {"Varied", {&interop_Varied_desc, makeVaried, readVaried}},
+    {"Sparse", {&cyclone_Sparse_desc, makeSparse, readSparse}},
     {"Imu", {&sensor_msgs_msg_dds__Imu__desc, makeImu, nullptr}},
     {"Rich", {&cyclone_Rich_desc, makeRich, nullptr}},
     {"Changing", {&cyclone_Changing_desc, makeChanging, nullptr}},

@@ -106,7 +106,7 @@ struct FastReader : Reader, DataReaderListener {
 
   // A listener can be called before the reader is returned, so it passes the reader in.
   void takeFrom(DataReader *from) {
-    auto sample = type->make({});
+    std::shared_ptr<void> sample(from->type()->createData(), [from](void *data) { from->type()->deleteData(data); });
     SampleInfo info;
     while (from->take_next_sample(sample.get(), &info) == ReturnCode_t::RETCODE_OK) {
       if (info.valid_data) {
@@ -137,7 +137,7 @@ struct FastReader : Reader, DataReaderListener {
   }
 
   void on_liveliness_changed(DataReader *, const LivelinessChangedStatus &status) override {
-    sayCount("alive", status.alive_count);
+    sayLiveliness(status.alive_count, status.not_alive_count_change);
   }
 };
 

@@ -38,6 +38,34 @@ Value readSimple(const void *untyped) {
   return {idOf(sample.id()), sample.count(), sample.data()};
 }
 
+inline interop::Pair pairOf(uint8_t small, double large) {
+  interop::Pair pair;
+  pair.small(small);
+  pair.large(large);
+  return pair;
+}
+
+inline std::shared_ptr<void> makeVaried(const Value &value) {
+  auto v = std::static_pointer_cast<interop::Varied>(makeSimple<interop::Varied>(value));
+  v->flag(true);
+  v->i64(INT64_MIN);
+  v->u16(65535);
+  v->f32(0.1f);
+  v->text("grüße");
+  v->colour(interop::BLUE);
+  v->pair(pairOf(255, -1.5));
+  v->triple({1, -2, 3});
+  v->words({"one", ""});
+  v->pairs({pairOf(1, 2.5), pairOf(3, 4.5)});
+  return v;
+}
+
+inline Value readVaried(const void *untyped) {
+  Value value = readSimple<interop::Varied>(untyped);
+  value.intact = *static_cast<const interop::Varied *>(untyped) == *std::static_pointer_cast<interop::Varied>(makeVaried(value));
+  return value;
+}
+
 template <class Vector>
 void setXYZ(Vector &vector, double x, double y, double z) {
   vector.x(x);
@@ -107,6 +135,7 @@ inline const std::map<std::string, Type> types = {
     {"Numbered", {newSupport<interop::NumberedPubSubType>, makeSimple<interop::Numbered>, readSimple<interop::Numbered>}},
     {"Named", {newSupport<interop::NamedPubSubType>, makeSimple<interop::Named>, readSimple<interop::Named>}},
     {"Keyless", {newSupport<interop::KeylessPubSubType>, makeSimple<interop::Keyless>, readSimple<interop::Keyless>}},
+    {"Varied", {newSupport<interop::VariedPubSubType>, makeVaried, readVaried}},
     {"Imu", {newSupport<sensor_msgs::msg::dds_::Imu_PubSubType>, makeImu, nullptr}},
     {"Rich", {newSupport<fast::RichPubSubType>, makeRich, nullptr}},
 };

@@ -40,9 +40,14 @@ static std::vector<uint8_t> pattern(int count, size_t size) {
 
 void saySample(const Value &value) {
   std::ostringstream line;
-  line << (value.data == pattern(value.count, value.data.size()) ? "sample " : "corrupt ");
+  line << (value.intact && value.data == pattern(value.count, value.data.size()) ? "sample " : "corrupt ");
   line << value.id << " " << value.count << " " << value.data.size();
   say(line.str());
+}
+
+void sayLiveliness(int alive, int lapsedChange) {
+  if (lapsedChange > 0) say("lapsed");
+  sayCount("alive", alive);
 }
 
 void sayIncompatible(int policy) {

@@ -23,6 +23,7 @@ struct Value {
   int id = 0;
   int count = 0;
   std::vector<uint8_t> data;
+  bool intact = true;  // its other fields have the values that every peer gives them
 };
 
 enum class Change { write, dispose, unregister };
@@ -57,6 +58,7 @@ constexpr int patienceSeconds = 40;
 void say(const std::string &line);
 void sayCount(const std::string &what, int count);
 void saySample(const Value &value);
+void sayLiveliness(int alive, int lapsedChange);
 void sayIncompatible(int policy);
 [[noreturn]] void fail(const std::string &why);
 
