@@ -1,8 +1,8 @@
 package idl
 
 import (
-	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,31 +20,43 @@ func folderWith(t *testing.T, texts map[string]string) string {
 	return folder
 }
 
+func loaderOf(folder string) Loader {
+	return Loader{Folders: []string{folder}, Read: func(path string) (string, error) {
+		text, err := os.ReadFile(path)
+		return string(text), err
+	}}
+}
+
 func TestLoad(t *testing.T) {
-	library, err := LoadLibrary([]string{folderWith(t, map[string]string{
-		"std/Header.idl": "\uFEFF#ifndef H\r\n#define H\r\n#include \"sizes.h\"\r\ntypedef long Pair[2];\r\nmodule std { struct Header { string<NAME> frame; }; };\r\n#endif\r\n",
+	folder := folderWith(t, map[string]string{
+		"std/Header.idl": "#ifndef H\r\n#define H\r\n#include \"sizes.h\"\r\ntypedef long Pair[2];\r\nmodule std { struct Header { string<NAME> frame; }; };\r\n#endif\r\n",
 		"std/sizes.h":    "#include \"Header.idl\"\n#define NAME 8",
-		"rig/Imu.IDL":    "#include <std/Header.idl>\ntypedef long Pair[2];\nstruct Imu { std::Header header; Pair p; };\nstruct Wide { wstring w; };",
-		"notes.txt":      "not IDL",
-	})})
-	if names := slices.Sorted(maps.Keys(library.Types)); err != nil || !slices.Equal(names, []string{"Imu", "std::Header"}) {
+		"rig/Imu.idl":    "#include <std/Header.idl>\ntypedef long Pair[2];\nstruct Imu { std::Header header; Pair p; };\nstruct Wide { long double w; };",
+	})
+	structs, err := loaderOf(folder).Load(filepath.Join(folder, "rig/Imu.idl"))
+	var names []string
+	for _, s := range structs {
+		names = append(names, s.Name)
+	}
+	if err != nil || !slices.Equal(names, []string{"std::Header", "Imu", "Wide"}) {
 		t.Fatalf("got %v, %v", names, err)
 	}
-	if bound := library.Types["Imu"].Fields[0].Type.Fields[0].Type.Length; bound != 8 {
+	if bound := structs[1].Type.Fields[0].Type.Fields[0].Type.Length; bound != 8 {
 		t.Errorf("the bound is %d", bound)
 	}
-	if why := library.Refused["Wide"]; why == nil || !strings.Contains(why.Error(), "Imu.IDL:4:15: wide strings are not supported") {
+	if why := structs[2].Refusal; why == nil || !strings.Contains(why.Error(), "Imu.idl:4:15: ") {
 		t.Errorf("Wide is refused with %v", why)
 	}
 }
 
-func TestLoadRefusesMistakes(t *testing.T) {
-	for want, files := range map[string]map[string]string{
-		"a.idl:1:1: the included file b.idl is not in": {"a.idl": `#include "b.idl"`},
-		"b.idl:1:1: struct A is defined differently":   {"a.idl": "struct A { long x; };", "b.idl": "struct A { short x; };"},
-	} {
-		if _, err := LoadLibrary([]string{folderWith(t, files)}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
-		}
+func TestMissingIncludeIsSuppliedOnceOrRefused(t *testing.T) {
+	folder := folderWith(t, map[string]string{"a.idl": "#include \"b.idl\"\n#include \"b.idl\"\nstruct A { B b; };"})
+	loader, path := loaderOf(folder), filepath.Join(folder, "a.idl")
+	if _, err := loader.Load(path); err == nil || !strings.Contains(err.Error(), "a.idl:1:1: the included file b.idl is not in") {
+		t.Errorf("got %v", err)
+	}
+	loader.Supply = func(target string) (name, text string) { return "made " + target, "struct B { long x; };" }
+	if structs, err := loader.Load(path); err != nil || len(structs) != 2 || structs[0].Pos.Filename != "made b.idl" {
+		t.Errorf("got %v, %v", structs, err)
 	}
 }

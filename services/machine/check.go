@@ -22,7 +22,7 @@ func CheckSettings() error {
 	}
 	_, networkErr := networkFiles(next.Networks, findInterface)
 	_, cpuErr := wantedIsolation(next.Machine.IsolatedCPUs)
-	errs := []error{networkErr, cpuErr, dropMissingCPUs(&next.Recorder.RT), dropBadIDL(&next.Recorder.Record)}
+	errs := []error{networkErr, cpuErr, dropMissingCPUs(&next.Recorder.RT), dropBadTypes(&next.Recorder.Record)}
 	if len(next.Machine.SSHKeys) == 0 {
 		errs = append(errs, errors.New("machine.ssh_keys is empty, so after the next boot nobody could log in"))
 	}

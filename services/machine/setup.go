@@ -59,7 +59,7 @@ func Setup(context.Context) error {
 	s.step("bus", s.chooseBusInterface)
 	s.step("recorder", func() error {
 		c := s.settings.Recorder
-		return errors.Join(dropMissingCPUs(&c.RT), dropBadIDL(&c.Record), stageIDL(&c.Record))
+		return errors.Join(dropMissingCPUs(&c.RT), dropBadTypes(&c.Record), stageTypes(&c.Record))
 	})
 	if s.step("recorder", s.configureRecorder) && hasData && s.step("recorder", s.mountState) {
 		s.report.Recording = s.step("recorder", startRecorder)

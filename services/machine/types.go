@@ -13,10 +13,10 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/services/catalog"
 )
 
-const idlFolder = runFolder + "/idl"
+const typesFolder = runFolder + "/idl"
 
-// dropBadIDL lets the recorder start without its files. It then stores the topics of those types raw.
-func dropBadIDL(c *configs.Record) error {
+// dropBadTypes lets the recorder start without its files. It then stores the topics of those types raw.
+func dropBadTypes(c *configs.Record) error {
 	err := catalog.Check(c.Types)
 	if i := slices.IndexFunc(c.Types, func(path string) bool { return !strings.HasPrefix(path+"/", configFolder+"/") }); i >= 0 {
 		err = fmt.Errorf("%s is not beside the settings file", c.Types[i])
@@ -28,19 +28,19 @@ func dropBadIDL(c *configs.Record) error {
 	return nil
 }
 
-// stageIDL copies the files to where the services can read them. Those that are not listed may be included by others.
-func stageIDL(c *configs.Record) error {
+// stageTypes copies the files to where the services can read them. Those that are not listed may be included by others.
+func stageTypes(c *configs.Record) error {
 	if len(c.Types) == 0 {
 		return nil
 	}
-	staged := func(path string) string { return idlFolder + strings.TrimPrefix(path, configFolder) }
+	staged := func(path string) string { return typesFolder + strings.TrimPrefix(path, configFolder) }
 	err := filepath.WalkDir(configFolder, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case entry.IsDir():
 			return os.MkdirAll(staged(path), 0o755)
-		case !strings.EqualFold(filepath.Ext(path), ".idl") && !slices.Contains(c.Types, path):
+		case !catalog.Reads(entry.Name()) && !slices.Contains(c.Types, path):
 			return nil
 		}
 		content, err := os.ReadFile(path)
