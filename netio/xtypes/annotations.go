@@ -1,7 +1,5 @@
 package xtypes
 
-import "github.com/sqlbusrt/sqlbusrt/netio/types"
-
 // Annotations change nothing in a Type. They are passed over, unless their bytes have to be rewritten.
 
 func (p *parser) optionalAnnotations(read func()) {
@@ -58,11 +56,10 @@ func (p *parser) annotationValue() {
 	case kind == kindString:
 		p.text()
 	case kind == kindWideString:
-		p.delimited(func() {
-			for p.at < p.end && p.err == nil {
-				p.number(uint32(types.WideChar.Size()))
-			}
-		})
+		// Fast DDS counts its characters and others its bytes, but it is the last thing in its parameter.
+		for p.uint32(); p.at < p.end && p.err == nil; {
+			p.uint16()
+		}
 	default:
 		p.delimited(func() {})
 	}

@@ -11,8 +11,10 @@ import (
 
 	"github.com/sqlbusrt/sqlbusrt/netio/idl"
 	"github.com/sqlbusrt/sqlbusrt/netio/nettest"
+	"github.com/sqlbusrt/sqlbusrt/netio/port"
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
 	"github.com/sqlbusrt/sqlbusrt/netio/types"
+	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 )
 
 var captureAs = flag.String("capture", "", "save what Cyclone says of everything.idl as testdata/`NAME`.information and .reply")
@@ -134,5 +136,19 @@ func TestCrowdsOfCyclone(t *testing.T) {
 				t.Errorf("three requests brought %d replies", n)
 			}
 		})
+	})
+	t.Run("we forgot a peer that remembers us", func(t *testing.T) {
+		ours, theirs := nettest.Hosts(t)
+		l := newLearner(t, ours)
+		start(t, theirs, "env", "CYCLONEDDS_URI=<Discovery><SPDPInterval>100ms</SPDPInterval></Discovery>", publisher, "T0")
+		expect(l, "T0")
+		l.bus.Do(func(p *rtps.Participant) {
+			peer := l.writers["T0"].Peer.Prefix
+			key := wire.GUID{Prefix: peer, Entity: wire.ParticipantEntity}.Bytes()
+			route := wire.Route{Writer: wire.ParticipantWriter}
+			p.Handle(&port.Datagram{Data: wire.AppendEnd(wire.AppendHeader(nil, peer), route, 2, wire.Disposed, key, nil)})
+			clear(l.results)
+		})
+		expect(l, "T0")
 	})
 }

@@ -3,6 +3,7 @@ package xtypes
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/types"
@@ -98,7 +99,7 @@ func (p *parser) plain(kind uint8, depth int) *types.Type {
 	if kind&large != 0 {
 		boundSize = 4
 	}
-	bound := func() int { return int(p.number(boundSize)) }
+	bound := func() int { return limit(p.number(boundSize)) }
 	header := func() { p.uint8(); p.uint16() }
 	switch kind &^ large {
 	case plainString:
@@ -107,7 +108,7 @@ func (p *parser) plain(kind uint8, depth int) *types.Type {
 		return p.make(types.Type{Kind: types.WideString, Length: bound()})
 	case plainSequence:
 		header()
-		return p.make(types.Type{Kind: types.Sequence, Length: bound(), Elem: p.value(depth + 1)})
+		return p.collection(types.Sequence, bound(), p.value(depth+1))
 	case plainArray:
 		header()
 		return p.array(p.dimensions(boundSize), p.value(depth+1))
@@ -124,9 +125,25 @@ func (p *parser) plain(kind uint8, depth int) *types.Type {
 	return unknown
 }
 
+// limit takes a bound that no sample can reach for none.
+func limit(bound uint64) int {
+	if bound > math.MaxInt32 {
+		return 0
+	}
+	return int(bound)
+}
+
+func (p *parser) collection(kind types.Kind, length int, elem *types.Type) *types.Type {
+	return p.make(types.Type{Kind: kind, Length: length, Elem: elem, Masks: masks[elem.Kind] == elem})
+}
+
 func (p *parser) dimensions(size uint32) (lengths []int) {
 	p.repeat(func() {
-		if lengths = append(lengths, int(p.number(size))); len(lengths) > types.MaxDepth {
+		length := p.number(size)
+		if length > math.MaxInt32 {
+			p.refuse(fmt.Errorf("an array of %d elements is too long", length))
+		}
+		if lengths = append(lengths, int(length)); len(lengths) > types.MaxDepth {
 			p.fail(errTooDeep)
 		}
 	})
@@ -138,7 +155,7 @@ func (p *parser) dimensions(size uint32) (lengths []int) {
 
 func (p *parser) array(lengths []int, t *types.Type) *types.Type {
 	for _, length := range slices.Backward(lengths) {
-		t = p.make(types.Type{Kind: types.Array, Length: length, Elem: t})
+		t = p.collection(types.Array, length, t)
 	}
 	return t
 }

@@ -1,6 +1,7 @@
 package xtypes
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -72,7 +73,7 @@ func (p *parser) object() (t *types.Type) {
 	case kindBitset:
 		p.delimited(func() { t = p.bitset() })
 	case kindSequence:
-		t = p.make(types.Type{Kind: types.Sequence, Length: p.collectionBound(), Elem: p.element()})
+		t = p.collection(types.Sequence, p.collectionBound(), p.element())
 	case kindArray:
 		p.delimited(func() { t = p.namedArray() })
 	case kindMap:
@@ -121,13 +122,9 @@ func (p *parser) union() *types.Type {
 		t.Discriminator = p.value(0)
 		p.typeAnnotations()
 	})
-	kind := t.Discriminator.Kind
-	if t.Discriminator != unknown && (kind.Size() == 0 || kind == types.Float32 || kind == types.Float64) {
-		p.refuse(fmt.Errorf("union %s is switched by a %s", t.Name, kind))
-	}
 	p.fields(t, func(f *types.Field, flags uint16) {
 		f.Default = flags&flagDefault != 0
-		p.repeat(func() { f.Cases = append(f.Cases, caseValue(kind, p.uint32())) })
+		p.repeat(func() { f.Cases = append(f.Cases, caseValue(t.Discriminator.Kind, p.uint32())) })
 	})
 	return t
 }
@@ -151,7 +148,7 @@ func (p *parser) fields(t *types.Type, finish func(f *types.Field, flags uint16)
 			p.refusal = fmt.Errorf("field %.64q of %s: %w", f.Name, t.Name, p.refusal)
 		}
 		if t.Extensibility == types.Mutable {
-			f.ID = id & memberIDMask
+			f.ID = id & types.MaxID
 		}
 		p.spend(1)
 		t.Fields = append(t.Fields, f)
@@ -159,21 +156,19 @@ func (p *parser) fields(t *types.Type, finish func(f *types.Field, flags uint16)
 	if name, found := repeated(t.Fields, func(f types.Field) string { return f.Name }); found {
 		p.refuse(fmt.Errorf("%s has two fields named %q", t.Name, name))
 	}
-	if id, found := repeated(t.Fields, func(f types.Field) uint32 { return f.ID }); found && t.Extensibility == types.Mutable {
-		p.refuse(fmt.Errorf("%s has two fields with the id %d", t.Name, id))
-	}
 }
 
-func repeated[T any, K comparable](items []T, key func(T) K) (twice K, found bool) {
-	seen := make(map[K]bool, len(items))
+// repeated returns a name that two items have.
+func repeated[T any](items []T, nameOf func(T) string) (twice string, found bool) {
+	seen := make(map[string]bool, len(items))
 	for _, item := range items {
-		k := key(item)
-		if seen[k] {
-			return k, true
+		name := nameOf(item)
+		if seen[name] {
+			return name, true
 		}
-		seen[k] = true
+		seen[name] = true
 	}
-	return twice, false
+	return "", false
 }
 
 // enumHeader also starts a bit mask.
@@ -204,6 +199,11 @@ func (p *parser) enum() *types.Type {
 	return t
 }
 
+// masks are the integers that stand for bit masks. A collection knows them by their address.
+var masks = map[types.Kind]*types.Type{
+	types.Uint8: {Kind: types.Uint8}, types.Uint16: {Kind: types.Uint16}, types.Uint32: {Kind: types.Uint32}, types.Uint64: {Kind: types.Uint64},
+}
+
 func (p *parser) bitmask() *types.Type {
 	_, bits := p.enumHeader()
 	p.list(func() {
@@ -211,7 +211,7 @@ func (p *parser) bitmask() *types.Type {
 		p.uint16()
 		p.memberDetail()
 	})
-	return p.holder(bits)
+	return cmp.Or(masks[p.holder(bits).Kind], unknown)
 }
 
 func (p *parser) bitset() *types.Type {
@@ -240,7 +240,7 @@ func (p *parser) holder(bits int) *types.Type {
 func (p *parser) collectionBound() (bound int) {
 	p.uint16()
 	p.delimited(func() {
-		if bound = int(p.uint32()); p.present() {
+		if bound = limit(p.number(4)); p.present() {
 			p.typeAnnotations()
 			p.text()
 		}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+
+	"github.com/sqlbusrt/sqlbusrt/netio/types"
 )
 
 var (
@@ -95,7 +97,6 @@ func (s *stream) sequence(read func()) { s.delimited(func() { s.repeat(read) }) 
 func (s *stream) list(read func()) { s.sequence(func() { s.delimited(read) }) }
 
 const (
-	memberIDMask    = 1<<28 - 1
 	lengthCodeShift = 28
 	lengthFollows   = 4 // the length codes above it share that number with the value
 )
@@ -106,7 +107,7 @@ func (s *stream) member(id uint32, read func()) {
 		for s.err == nil && s.end-s.at >= 4 {
 			header := s.uint32()
 			size := s.memberSize(header >> lengthCodeShift & 7)
-			if header&memberIDMask == id {
+			if header&types.MaxID == id {
 				s.within(size, read)
 				return
 			}
