@@ -120,7 +120,7 @@ func (r *rowReader) members(g *group, members []node) {
 		}
 		switch r.current = m.first; {
 		case framed || m.optional:
-			outer, present := r.openMember(g, i, m.optional, m.key)
+			outer, present := r.openMember(g, i, m.optional, m.key && !m.optional)
 			r.memberIf(present, m)
 			r.leave(outer)
 		case m.role == scalarLeaf: // the common case, without a call between

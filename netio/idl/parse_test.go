@@ -85,6 +85,12 @@ func TestMistakesAreLocated(t *testing.T) {
 		"struct A { long x; };\n#pragma keylist A y":    "a.idl:2:1: the key list names y",
 		"struct A { long x; }; /* open":                 "a.idl:1:23: a comment or quotation is never closed",
 		"#include \"b.idl\"":                            "a.idl:1:1: #include works only in files",
+		"union U switch (float) { case 1: long a; };":   "a.idl:1:17: a union must switch on",
+		"union U switch (long) { case NO: long a; };":   "a.idl:1:30: NO is not defined",
+		"union U switch (char) { case 'ab': long a; };": "is not a whole number or a character",
+		"union U switch (long) { case 1: long a, b; };": "exactly one member",
+		"@mutable struct A { @id(-1) long x; };":        "a.idl:1:21: -1 is not between 0 and 268435455",
+		"@bit_bound(4) bitmask B { @position(4) X };":   "4 is not between 0 and 3",
 		"#if A > 2\n#endif":                             "a.idl:1:1: the condition",
 	} {
 		if _, err := Parse("a.idl", text); err == nil || !strings.Contains(err.Error(), want) {

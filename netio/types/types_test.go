@@ -83,12 +83,16 @@ func TestMismatch(t *testing.T) {
 	field := Field{Name: "a", Type: list(Array, 2, Int32)}
 	for want, other := range map[string]*Type{
 		"": record(Field{Name: "A", Type: list(Array, 2, Enum), Key: true}),
-		"field a is named a in one type and named b": record(Field{Name: "b", Type: field.Type}),
-		"field a[] is int32 in one type and float32": record(Field{Name: "a", Type: list(Array, 2, Float32)}),
-		"field a is an array of 2":                   record(Field{Name: "a", Type: list(Array, 3, Int32)}),
-		"field a is array in one type and sequence":  record(Field{Name: "a", Type: list(Sequence, 2, Int32)}),
-		"field a is required":                        record(Field{Name: "a", Type: field.Type, Optional: true}),
-		"field b is missing":                         record(field, Field{Name: "b", Type: field.Type}),
+		"field a is named a in one type and named b":    record(Field{Name: "b", Type: field.Type}),
+		"field a[] is int32 in one type and float32":    record(Field{Name: "a", Type: list(Array, 2, Float32)}),
+		"field a is an array of 2":                      record(Field{Name: "a", Type: list(Array, 3, Int32)}),
+		"field a is array in one type and sequence":     record(Field{Name: "a", Type: list(Sequence, 2, Int32)}),
+		"field a is required":                           record(Field{Name: "a", Type: field.Type, Optional: true}),
+		"the value is final in one type and mutable":    {Kind: Struct, Extensibility: Mutable, Fields: []Field{field}},
+		"field a[] is 32 bits wide in one type and 8":   record(Field{Name: "a", Type: &Type{Kind: Array, Length: 2, Elem: &Type{Kind: Enum, Bits: 8}}}),
+		"field a is member 0 in one type and member 3":  record(Field{Name: "a", Type: field.Type, ID: 3}),
+		"field a is case [] in one type and case [1 2]": record(Field{Name: "a", Type: field.Type, Cases: []int64{2, 1}}),
+		"field b is missing":                            record(field, Field{Name: "b", Type: field.Type}),
 	} {
 		if err := Mismatch(record(field), other); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
