@@ -101,4 +101,10 @@ func (s site) rosImu() {
 func (s site) ddsperf() {
 	s.sensors.Start("ddsperf", "-D120", "-T", "S256", "pub", "100Hz")
 	s.awaitAnswer("SELECT count(*) > 20, max(seq) - min(seq) + 1 - count(*), max(keyval) FROM DDSPerfRDataS256", "1,0,0")
+	// Sixteen structs of 16 octets and three numbers, then three numbers, and the six columns of every table.
+	s.recorder.Must(s.query("SELECT * FROM DDSPerfRDataS256 LIMIT 1", func(columns []sqlbusrt.Column, _ [][]byte) {
+		if want := 16*19 + 3 + 6; len(columns) != want {
+			s.Errorf("the table has %d columns, want %d", len(columns), want)
+		}
+	}))
 }
