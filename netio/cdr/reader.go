@@ -41,26 +41,23 @@ func whyUnreadable(payload []byte) error {
 	return fmt.Errorf("the payload has the unknown encapsulation 0x%02x%02x", payload[0], payload[1])
 }
 
-// open is start for a Go struct, whose members come without ids.
+// open moves to the first member of a payload. It gives errMutable if the members come with ids, and leaves
+// the reader ready for a caller that can read them.
 func (r *reader) open(payload []byte) error {
 	if !readable(payload) {
 		return whyUnreadable(payload)
 	}
-	if r.start(payload); r.framing == types.Mutable {
-		return errMutable
-	}
-	return r.err
-}
-
-// start moves to the first member of a readable payload.
-func (r *reader) start(payload []byte) {
 	encoding := payload[1] &^ littleEndianBit
 	r.cursor = cursorAfterHeader(0, encoding)
 	r.data, r.end = payload, len(payload)-int(payload[3]&paddingBits)
 	r.bigEndian = payload[1]&littleEndianBit == 0
-	if r.framing = framingOf(encoding); r.framing != types.Final {
-		r.enter(true)
+	if r.framing = framingOf(encoding); r.framing == types.Final {
+		return nil
 	}
+	if r.enter(true); r.framing == types.Mutable {
+		return errMutable
+	}
+	return r.err
 }
 
 func (r *reader) fail(err error) {

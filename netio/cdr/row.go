@@ -62,7 +62,7 @@ func (r *rowReader) explain(l *Layout) error {
 func (r *rowReader) attempt(l *Layout, payload []byte, d *dialect, stop int) {
 	r.err, r.partial, r.doubtful, r.visits, r.current = nil, false, false, 0, -1
 	r.dialect, r.stop, r.buffer = d, stop, r.buffer[:0]
-	r.start(payload)
+	_ = r.open(payload) // the header is known to be readable, and other failures are in r.err
 	var g group
 	switch root := &l.root; {
 	case r.framing != types.Final:
