@@ -66,7 +66,8 @@ func (r *Reader[T]) Read(ctx context.Context, s *Sample[T]) error {
 			return fmt.Errorf("%w on topic %q from writer %s: %w", ErrUnreadable, info.Writer.Topic, info.Writer.GUID, err)
 		}
 		s.Time, s.Arrived = time.Unix(0, info.Time), time.Unix(0, info.Arrived)
-		s.Writer, s.Seq, s.Change = info.Writer.GUID.Bytes(), info.Seq, Change(info.Change)
+		s.Seq, s.Change = info.Seq, Change(info.Change)
+		info.Writer.GUID.Put((*[16]byte)(&s.Writer))
 		return nil
 	})
 }

@@ -23,40 +23,43 @@ type feed struct {
 	taken    int64 // since the last acknowledgement
 }
 
-func infoOf(writer *wire.Endpoint, s *rtps.Sample) Info {
-	info := Info{Writer: writer, Seq: s.Seq, Time: s.Time, Arrived: s.Stamp.UnixNano}
-	if info.Time == wire.NoTime {
-		info.Time = info.Arrived
+func (i *Info) describe(writer *wire.Endpoint, s *rtps.Sample, from *feed) {
+	i.Writer, i.Seq, i.Time, i.Arrived, i.Change, i.feed = writer, s.Seq, s.Time, s.Stamp.UnixNano, rtps.Written, from
+	if s.Time == wire.NoTime {
+		i.Time = i.Arrived
 	}
-	return info
 }
 
 func (f *feed) Deliver(s *rtps.Sample) bool {
-	r := f.reader
-	info := infoOf(f.writer, s)
-	info.feed = f
-	switch {
+	switch r := f.reader; {
 	case s.Gone:
 		if r.keyed {
 			f.source.End(s)
 		}
-	case info.expired():
-		r.expired++
-	case r.handle != nil:
-		r.handle(&Received{Meta: info, Payload: s.Payload})
 	case r.inbox.all.Bytes() >= fullAbove && f.reliable:
 		r.congested = true
 		return false
 	case r.inbox.all.Bytes() >= fullAbove:
 		r.lost++
-	case !r.keyed:
-		r.inbox.all.Push(info, s.Payload)
+	case r.keyed || r.handle != nil:
+		f.sift(s)
 	default:
-		if key, admitted := f.source.Admit(s); admitted {
-			r.push(key, info, s.Payload)
-		}
+		r.inbox.all.Add(s.Payload).describe(f.writer, s, f)
 	}
 	return true
+}
+
+// sift is Deliver for a reader that does not simply queue everything.
+func (f *feed) sift(s *rtps.Sample) {
+	var info Info
+	info.describe(f.writer, s, f)
+	if r := f.reader; info.expired() {
+		r.expired++
+	} else if r.handle != nil {
+		r.handle(&Received{Meta: info, Payload: s.Payload})
+	} else if key, admitted := f.source.Admit(s); admitted {
+		r.push(key, info, s.Payload)
+	}
 }
 
 func (f *feed) Lose(first, last wire.Seq, cause rtps.Cause) {
@@ -89,7 +92,7 @@ func (r *Reader) notice(n rtps.Notice) {
 	now := time.Now().UnixNano()
 	info := Info{Writer: n.Writer, Time: now, Arrived: now}
 	if n.Cause != nil {
-		info = infoOf(n.Writer, n.Cause)
+		info.describe(n.Writer, n.Cause, nil)
 	}
 	info.Change = n.Change
 	r.push(n.Key, info, n.Serialised)

@@ -20,9 +20,11 @@ type Info struct {
 	feed *feed
 }
 
-func (i *Info) expired() bool {
-	span := i.Writer.Lifespan
-	return span > 0 && i.Change == rtps.Written && time.Since(time.Unix(0, i.Time)) > span
+// expired is in two parts so that the first is inlined.
+func (i *Info) expired() bool { return i.Writer.Lifespan > 0 && i.outlived() }
+
+func (i *Info) outlived() bool {
+	return i.Change == rtps.Written && time.Since(time.Unix(0, i.Time)) > i.Writer.Lifespan
 }
 
 // Received is a sample in a reader's queue.

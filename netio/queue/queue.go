@@ -53,13 +53,18 @@ func (q *Queue[M]) Bytes() int { return q.bytes }
 func (q *Queue[M]) cost(payload []byte) int { return len(payload) + int(unsafe.Sizeof(Item[M]{})) }
 
 // Push adds a copy of the payload.
-func (q *Queue[M]) Push(meta M, payload []byte) {
+func (q *Queue[M]) Push(meta M, payload []byte) { *q.Add(payload) = meta }
+
+// Add is Push for a caller that fills in every field of the meta where it lies, which saves a slow copy of it.
+func (q *Queue[M]) Add(payload []byte) *M {
 	b := q.room(len(payload))
 	start := len(b.data)
-	b.data = append(b.data, payload...)
-	b.items = append(b.items, Item[M]{meta, b.data[start:]})
+	b.data, b.items = append(b.data, payload...), b.items[:len(b.items)+1]
+	item := &b.items[len(b.items)-1]
+	item.Payload = b.data[start:]
 	q.end++
 	q.bytes += q.cost(payload)
+	return &item.Meta
 }
 
 func (q *Queue[M]) room(size int) *block[M] {

@@ -79,9 +79,14 @@ func GUIDFrom(b [16]byte) GUID {
 
 // Bytes returns the GUID as it is on the wire.
 func (g GUID) Bytes() (b [16]byte) {
+	g.Put(&b)
+	return b
+}
+
+// Put is Bytes without the copy of the result.
+func (g *GUID) Put(b *[16]byte) {
 	copy(b[:], g.Prefix[:])
 	binary.BigEndian.PutUint32(b[12:], uint32(g.Entity))
-	return b
 }
 
 func (g GUID) String() string {
