@@ -12,12 +12,19 @@ func (s site) largeSample() {
 	s.awaitAnswer("SELECT length(data), sha2(data, 256) FROM large", fmt.Sprintf("%d,%x", size, sha256.Sum256(pattern(1, size))))
 }
 
+// A Fast DDS writer that keeps all waits once 400 samples of a key are unacknowledged, and asks only with its
+// periodic heartbeat. At the default period of 3 s, a recorder that merely answers holds it to 133 Hz.
+func (s site) writerThatSeldomAsks() {
+	s.matchedWriter("seldom", "heartbeat=600000").do("stream 1 1000 1000")
+	s.awaitAnswer("SELECT count(*), count(DISTINCT count) FROM seldom", "1000,1000")
+}
+
 // Each writer is a program of its own, and writes from the moment that it exists.
 func (s site) twentyWriters() {
 	const programs, samples = 20, 2000
 	var writers []*peer
 	for id := range programs {
-		writer := s.writer("rush", "")
+		writer := s.writer("rush", fmt.Sprint("room=", samples)) // so that no wait for acknowledgments lowers the rate
 		writer.send(fmt.Sprintf("stream %d %d 1000", id, samples-1))
 		writers = append(writers, writer)
 	}

@@ -35,6 +35,8 @@ func TestRecorder(t *testing.T) {
 			}
 			if stack == cyclone {
 				tests["mutable_type"], tests["ddsperf"] = site.mutableType, site.ddsperf
+			} else {
+				tests["writer_that_seldom_asks"] = site.writerThatSeldomAsks
 			}
 			s.together(tests)
 			s.run("20_writers", site.twentyWriters)

@@ -173,6 +173,12 @@ class FastParticipant : public Participant {
     auto qos = endpointQos<DataWriterQos>(o);
     qos.ownership_strength().value = o.number("strength");
     qos.writer_data_lifecycle().autodispose_unregistered_instances = o.has("autodispose");
+    if (o.has("heartbeat")) qos.reliable_writer_qos().times.heartbeatPeriod = milliseconds(o.number("heartbeat"));
+    if (o.has("room")) {
+      auto &limits = qos.resource_limits();
+      limits.max_samples_per_instance = o.number("room");
+      limits.max_samples = limits.max_instances * limits.max_samples_per_instance;
+    }
     auto publisher = must(participant->create_publisher(groupQos<PublisherQos>(o)), "publisher");
     w->writer = must(publisher->create_datawriter(newTopic(topic, w->type), qos, w), "writer");
     return w;
