@@ -81,6 +81,29 @@ func TestEndedKeysAreBoundedBesideAStuckReader(t *testing.T) {
 	}
 }
 
+func TestSlowReaderHearsOfTheEndOfEveryKey(t *testing.T) {
+	const keys = 26
+	n := newNetwork(t, 1)
+	w := n.join().AddWriter(endpoint(keepLast(1)), Options{}, WriterConfig{Backlog: 256}).Writer
+	reader := n.observe(n.join(), endpoint())
+	n.awaitReaders(w, 1)
+	sayOfAll := func(what string) {
+		for key := range rune(keys) {
+			n.say(w, string('a'+key)+what)
+		}
+	}
+	if sayOfAll("1"); len(reader.byKey) != keys {
+		t.Fatalf("heard %v", reader.heard)
+	}
+	n.cutOff()
+	sayOfAll(" dispose")
+	sayOfAll(" unregister")
+	n.cut, reader.heard = nil, nil
+	if n.run(3 * time.Second); len(reader.heard) != keys || len(reader.byKey)+len(w.latches.ended) != 0 {
+		t.Errorf("heard %q, and the writer keeps %d ended samples", reader.heard, len(w.latches.ended))
+	}
+}
+
 func TestExpiredSamplesAreNotReplayedOrRepairedOrWaitedFor(t *testing.T) {
 	n := newNetwork(t, 1)
 	w := n.join().AddWriter(endpoint(latching, lifespan(time.Second)), Options{}, WriterConfig{Backlog: 1 << 10, TransientLocal: true}).Writer

@@ -8,8 +8,12 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/wire"
 )
 
-// What an ended instance's sample costs beyond its payload.
-const latchOverhead = 96
+const (
+	// What an ended instance's sample costs beyond its payload.
+	latchOverhead = 96
+	// An instance that is disposed of and unregistered leaves two ends beside its samples.
+	endedPerLive = 3
+)
 
 // Key identifies an instance of a topic.
 type Key = [16]byte
@@ -52,6 +56,7 @@ type latches struct {
 	// The samples of ended instances, and the ends themselves, stay until the readers that were there have them.
 	ended      []*latched
 	endedBytes int
+	mostLive   int // the most samples that instances had at once, before they ended
 }
 
 func (l *latches) add(key Key, seq wire.Seq, meta written, payload []byte) {
@@ -77,12 +82,14 @@ func (l *latches) add(key Key, seq wire.Seq, meta written, payload []byte) {
 			l.ended, l.endedBytes = append(l.ended, s), l.endedBytes+latchOverhead+len(s.Payload)
 		}
 	}
+	l.mostLive = max(l.mostLive, l.count-len(l.ended))
 	l.compact()
 }
 
-// forgetEnded drops the instances that ended up to seq, and later ones while they take more than budget.
+// forgetEnded drops the instances that ended up to seq, and later ones while they take more than budget. There
+// is always room to end all instances at once, since a reader that misses an end keeps the instance.
 func (l *latches) forgetEnded(seq wire.Seq, budget int) {
-	for len(l.ended) > 0 && (l.ended[0].endedAt <= seq || l.endedBytes > budget) {
+	for len(l.ended) > 0 && (l.ended[0].endedAt <= seq || l.endedBytes > budget && len(l.ended) > endedPerLive*l.mostLive) {
 		l.endedBytes -= latchOverhead + len(l.ended[0].Payload)
 		*l.ended[0] = latched{}
 		l.ended = l.ended[1:]
