@@ -122,7 +122,7 @@ func (r *Reader[T]) All(ctx context.Context) iter.Seq2[Sample[T], error] {
 }
 
 // Lost counts the samples that matched writers published and this reader will never get.
-func (r *Reader[T]) Lost() int64 { return r.reader.Stats().Lost }
+func (r *Reader[T]) Lost() int64 { return r.reader.Lost() }
 
 // Stats returns the reader's counts.
 func (r *Reader[T]) Stats() ReaderStats {

@@ -152,8 +152,18 @@ type Stats struct {
 func (r *Reader) Stats() Stats {
 	r.bus.mu.Lock()
 	defer r.bus.mu.Unlock()
+	if !r.bus.closed {
+		r.bus.participant.SetTime(r.bus.now()) // no timer runs for the later misses of a deadline
+	}
 	r.front() // so that what has expired is not counted as queued
 	return Stats{r.inbox.len(), r.lost, r.inbox.replaced, r.expired, r.instances.Counts()}
+}
+
+// Lost is that part of Stats, without the visit to each silent instance.
+func (r *Reader) Lost() int64 {
+	r.bus.mu.Lock()
+	defer r.bus.mu.Unlock()
+	return r.lost
 }
 
 // Close ends the reader.

@@ -63,7 +63,7 @@ func (e *Engine) NewInstances(reader *wire.Endpoint, keys Keys, notify func(Noti
 
 // Counts returns the counts so far.
 func (all *Instances) Counts() Counts {
-	all.counts.DeadlinesMissed = all.deadlines.missed
+	all.counts.DeadlinesMissed = all.deadlines.missed()
 	return all.counts
 }
 

@@ -58,6 +58,32 @@ func TestDeadlinesAreMissedByKeyOnBothSides(t *testing.T) {
 	}
 }
 
+func TestSilentKeysAreCountedWithoutATimer(t *testing.T) {
+	n := newNetwork(t, 1)
+	r := n.observe(n.join(), endpoint(everySecond))
+	w := n.publisher(everySecond)
+	expectMisses := func(want int64) {
+		t.Helper()
+		if missed, _ := w.Broken(); missed != want || r.Counts().DeadlinesMissed != want {
+			t.Errorf("the writer counts %d misses and the reader %d, want %d", missed, r.Counts().DeadlinesMissed, want)
+		}
+	}
+	n.say(w, "a1", "b1", "c1")
+	if n.run(10500 * time.Millisecond); w.deadlines.timer.at != Never || r.deadlines.timer.at != Never {
+		t.Error("a timer still runs")
+	}
+	expectMisses(30)
+	n.say(w, "b2", "a dispose")
+	n.run(2200 * time.Millisecond)
+	expectMisses(34)
+	r.expect("writer alive", "a1", "b1", "c1", "a deadline missed", "b deadline missed", "c deadline missed", "b2", "a disposed", "b deadline missed")
+	for l := range n.nodes[1].topic("t").locals {
+		n.nodes[1].Remove(l)
+	}
+	n.run(time.Minute)
+	expectMisses(34)
+}
+
 func TestOwnershipPassesToTheNextStrongest(t *testing.T) {
 	for name, c := range map[string]struct {
 		reader, strong func(*wire.Endpoint)

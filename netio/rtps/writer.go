@@ -146,7 +146,7 @@ func (w *Writer) expired(e *entry) bool {
 
 // Broken returns how often a writer from AddWriter has missed its deadline, and lost its liveliness.
 func (w *Writer) Broken() (deadlines, leases int64) {
-	return w.deadlines.missed, w.offered.lapses - w.earlierLapses
+	return w.deadlines.missed(), w.offered.lapses - w.earlierLapses
 }
 
 // Push queues what each reader's window has room for.
@@ -262,6 +262,6 @@ func (w *Writer) remove() {
 		w.Unmatch(o.Reader)
 	}
 	w.withdraw()
-	w.deadlines.timer.stop()
+	w.deadlines.stop()
 	delete(w.engine.writers, w.id)
 }
