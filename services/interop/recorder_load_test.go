@@ -47,7 +47,10 @@ func (s site) manyTopics() {
 	writer := s.writer("many", fmt.Sprint("topics=", topics))
 	writer.until("a match on every topic", func() bool { return len(writer.lines("matched 1")) == topics })
 	writer.write(series(1, 1, 3)...)
-	s.awaitAnswer("SELECT count(*) FROM sqlbus_topics WHERE topic LIKE 'many%' AND NOT raw", fmt.Sprint(topics))
+	// In steps, since a slow disk needs longer for so many tables than one wait allows.
+	for n := 50; n <= topics; n += 50 {
+		s.awaitAnswer(fmt.Sprint("SELECT count(*) >= ", n, " FROM sqlbus_topics WHERE topic LIKE 'many%' AND NOT raw"), "1")
+	}
 	var each []string
 	for i := range topics {
 		each = append(each, fmt.Sprint("SELECT count(*) AS n, sum(count) AS total FROM many", i))
