@@ -145,6 +145,7 @@ func TestBadFilesAreRefusedBeforeTheirFirstRow(t *testing.T) {
 		{"a,b\n1,\"x\n2,y\n", Options{}, "line 2: a quote is stray or never closed"},
 		{"1,2\n3,4\n", Options{}, `line 1: "1,2" holds values, not column names`},
 		{"x,2\ny,4\n", Options{}, `line 1: "x,2" holds values`},
+		{"addr=0x1F\naddr=0x20\n", Options{}, `line 1: "addr=0x1F" holds values`},
 		{"Title\n1,2,3\n", Options{}, `line 2: "1,2,3" holds values`},
 		{"a,\xb0C\n1,2\n", Options{}, `line 1: "a,\xb0C" is not UTF-8`},
 		{"a,b\n1,2\n,3\n", Options{Keys: []string{"a"}}, "line 3: the key column a is empty"},

@@ -25,7 +25,12 @@ func isValue(text string) bool {
 	return possible != 0
 }
 
+// isNoValue reports whether a cell is what stands among numbers where one is lacking.
+func isNoValue(text string) bool { return cell{text: text}.meansMissing() || isFault(text) }
+
 func (r sampleRow) startsWithValue() bool { return isValue(r.fields[0]) || startsWithDate(r.fields[0]) }
+
+func (r sampleRow) startsWithTimeName() bool { return timeName.MatchString(shortName(r.fields[0])) }
 
 func (r sampleRow) hasValue() bool { return slices.ContainsFunc(r.fields, isValue) }
 
@@ -70,14 +75,15 @@ func countDetails(rows []sampleRow) int {
 		at--
 	}
 	header, names := rows[at], trimEmpty(rows[at].fields)
-	noName := func(text string) bool { return isValue(text) || isFault(text) || text == "" }
+	noName := func(text string) bool { return isValue(text) || isNoValue(text) }
 	words := slices.DeleteFunc(slices.Clone(rows[body].fields), noName)
 	if slices.ContainsFunc(names, noName) || 2*len(words) >= len(names) || len(names) < max(2, usualWidth(rows[body:])) {
 		return 0
 	}
 	// Something must show that the rows above are not the table's own, with words in its first column.
 	ragged := slices.ContainsFunc(rows[:at], func(r sampleRow) bool { return len(r.fields) != len(header.fields) })
-	if ragged || at < body-1 || timeName.MatchString(shortName(names[0])) {
+	onlyPairs := !slices.ContainsFunc(rows[:at], func(r sampleRow) bool { return len(trimEmpty(r.fields)) > 2 })
+	if hasUnits, timed := at < body-1, header.startsWithTimeName(); ragged || hasUnits && timed || onlyPairs && (hasUnits || timed) {
 		return at
 	}
 	return 0
@@ -99,7 +105,10 @@ func isTitle(row sampleRow, below []sampleRow) bool {
 	case len(used) <= 2:
 		// Details such as "Serial,1234" are as wide as a table of times and values, which starts at its first time.
 		i := slices.IndexFunc(below, sampleRow.startsWithValue)
-		return i > 0 && startsWithDate(below[i].fields[0]) && !below[i-1].hasValue() && !isUnits(below[i-1], below[i:])
+		if i <= 0 || row.startsWithTimeName() && !row.hasValue() && !below[i-1].startsWithTimeName() {
+			return false
+		}
+		return startsWithDate(below[i].fields[0]) && !below[i-1].hasValue() && !isUnits(below[i-1], below[i:])
 	}
 	return false
 }
@@ -129,6 +138,10 @@ func looksLikeData(row sampleRow, below []sampleRow) bool {
 	if own := pattern(row); own == pattern(below[0]) && strings.Contains(own, "0") && !slices.Equal(row.fields, below[0].fields) {
 		return true
 	}
+	// So are lines that start with the same label, whatever their values are.
+	if at := strings.IndexAny(row.fields[0], ":="); at > 0 && strings.HasPrefix(below[0].fields[0], row.fields[0][:at+1]) {
+		return true
+	}
 	sameKind := func(a, b string) bool { return a == "" || b == "" || isValue(a) == isValue(b) }
 	return row.hasValue() && slices.EqualFunc(row.fields, below[0].fields, sameKind)
 }
@@ -149,14 +162,17 @@ func isUnits(row sampleRow, below []sampleRow) bool {
 	units, others := 0, 0
 	for i, field := range row.fields {
 		aboveText := len(below) > 0 && i < len(below[0].fields) && !isValue(below[0].fields[i])
+		loneLetter := len(field) == 1 && field != "-" && field != "%"
 		switch isUnit := unitPattern.MatchString(field); {
 		case field == "":
 		case !isUnit && (aboveText || len(below) == 0):
 			return false
 		case !isUnit:
 			others++
-		case len(below) == 0 && len(field) == 1 && field != "-" && field != "%":
+		case loneLetter && len(below) == 0:
 			// Until numbers follow, a lone letter is as likely to be data.
+		case loneLetter && aboveText && !isNoValue(below[0].fields[i]):
+			return false
 		case !aboveText:
 			units++
 		}

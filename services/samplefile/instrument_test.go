@@ -78,21 +78,63 @@ func TestWhatASerialPortPrints(t *testing.T) {
 
 func TestAPlainlyNamedEpochIsTheSourceTime(t *testing.T) {
 	for text, want := range map[string]string{
-		"timestamp\n1706695200\n":          "2024-01-31T10:00:00Z",
-		"v;Time (s)\n1;1706695200,5\n":     "2024-01-31T10:00:00.5Z",
-		"%time\n1706695200000000001\n":     "2024-01-31T10:00:00.000000001Z",
-		`{"ts":1706695200123}`:             "2024-01-31T10:00:00.123Z",
-		"date,ts\n2024-01-31,1706695200\n": "2024-01-31T10:00:00Z",
-		"serial\n1706695200\n":             "",
-		"time\n123456789\n":                "",
-		"time_us\n1706695200\n":            "",
-		"timestamp\n20240131100000\n":      "",
+		"timestamp\n1706695200\n":           "2024-01-31T10:00:00Z",
+		"v;Time (s)\n1;1706695200,5\n":      "2024-01-31T10:00:00.5Z",
+		"%time\n1706695200000000001\n":      "2024-01-31T10:00:00.000000001Z",
+		`{"ts":1706695200123}`:              "2024-01-31T10:00:00.123Z",
+		"date,ts\n2024-01-31,1706695200\n":  "2024-01-31T10:00:00Z",
+		"serial\n1706695200\n":              "",
+		"time\n123456789\n":                 "",
+		"time_us\n1706695200\n":             "",
+		"timestamp\n20240131100000\n":       "",
+		"time [µs]\n1706695200\n":           "",
+		"Time (millis)\n1706695200\n":       "",
+		"Time (ticks)\n1706695200\n":        "",
+		"Time (Unix seconds)\n1706695200\n": "2024-01-31T10:00:00Z",
+		"time [µs]\n1706695200000000\n":     "2024-01-31T10:00:00Z",
 	} {
 		got, err := transcript(fileWith(t, text), Options{})
 		if _, got, _ = strings.Cut(got, "@"); got != want || err != nil {
 			t.Errorf("%q is at %q, %v", text, got, err)
 		}
 	}
+}
+
+func TestACounterThatLeavesRecentYearsIsNoSourceTime(t *testing.T) {
+	const text = "t\n1000000000\n1500000000\n4000000000\n"
+	if _, err := transcript(fileWith(t, text), Options{}); err == nil || !strings.Contains(err.Error(), `line 4: "4000000000" in column t would be in the year 2096`) {
+		t.Errorf("got %v", err)
+	}
+	if got, err := transcript(fileWith(t, text), Options{Time: "t"}); err != nil || !strings.Contains(got, "@2096-") {
+		t.Errorf("with --time: got %s, %v", got, err)
+	}
+}
+
+func TestNoGuessTakesRowsFromAPlainTable(t *testing.T) {
+	for text, want := range map[string]string{
+		"host\ndb:5432\ndb:5433\n":                    "<host string>\ndb:5432\ndb:5433",
+		"src,dst\ndb:5432,web:80\ndb:5433,web:81\n":   "<src string, dst string>\ndb:5432|web:80\ndb:5433|web:81",
+		"image,state\npg:15,up\npg:16,down\n":         "<image string, state string>\npg:15|up\npg:16|down",
+		"when;what\nMon 10:30;a\nMon 11:30;b\n":       "<when string, what string>\nMon 10:30|a\nMon 11:30|b",
+		"sensor,value\nA,-\nB,3\n":                    "<sensor string, value int64?>\nA|NULL\nB|3",
+		"a,b,c\nx,y,z\nDate,p,q\n1,2,3\n":             "<a string, b string, c string>\nx|y|z\nDate|p|q\n1|2|3",
+		"id,kind,unit\nA1,temp,C\nA2,volt,V\n3,5,6\n": "<id string, kind string, unit string>\nA1|temp|C\nA2|volt|V\n3|5|6",
+		"id,a\nA1,1\nB1,NA\nC,\n7,1\n":                "<id string, a int64?>\nA1|1\nB1|NULL\nC|NULL\n7|1",
+	} {
+		expect(t, fileWith(t, text), Options{}, want)
+	}
+	expect(t, &trickle{rest: "src,dst\ndb:1,web:2\ndb:3,web:4\n"}, Options{}, "<src string, dst string>\ndb:1|web:2\ndb:3|web:4")
+	expect(t, fileWith(t, "date,note\nunknown,a\n2024-01-31,b\n"), Options{Time: "none"}, "<date string, note string>\nunknown|a\n2024-01-31|b")
+}
+
+func TestTheRestOfAValueIsNoUnit(t *testing.T) {
+	for _, value := range []string{"0x1F", "0xFF", "1h30m", "3V3", "1,ok"} {
+		if _, err := transcript(fileWith(t, "a=1\na=2\na="+value+"\n"), Options{}); err == nil || !strings.Contains(err.Error(), "line 3") {
+			t.Errorf("%s: got %v", value, err)
+		}
+	}
+	expect(t, fileWith(t, "Ready\na=1\na=2\n"), Options{Skip: 1}, "<a int64>\n1\n2")
+	expect(t, fileWith(t, "Ready\na=1 m/s^2 pm=2ug/m3\na=3 m/s^2 pm=4ug/m3\n"), Options{}, "<a int64, pm int64>\n1|2\n3|4")
 }
 
 func TestTextAmongNumbersIsSetAside(t *testing.T) {

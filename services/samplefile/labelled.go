@@ -10,8 +10,11 @@ import (
 var (
 	labelledValue = regexp.MustCompile(`[:=]\s*([-+]?(?:\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|(?i:nan|inf|ovf|err)\b))`)
 	labelPattern  = regexp.MustCompile(`^\pL[^,;|\t:="]*$`)
-	unitOfValue   = regexp.MustCompile(`^(?:[\pL°%*][^\s,;|:=]{0,7})?$`)
 	pairGap       = regexp.MustCompile(`\s*[,;|\t]\s*|\s{2,}`)
+	cellGap       = regexp.MustCompile(`[,;|\t]`)
+	// A unit has a digit only as a power. Anything else is the rest of a value, as in 1h30m, 3V3 and 0xFF.
+	unitOfValue = regexp.MustCompile(`^(?:[\pL°%*][^\s\d,;|:=]{0,7})?(?:[ms^]-?[1-3])?$`)
+	hexRest     = regexp.MustCompile(`^[xX][[:xdigit:]]+$`)
 )
 
 // pair is one value of a line such as "temp:21.5,rh:45" or "Humidity: 45 %  Temperature: 21.5°C".
@@ -28,12 +31,16 @@ func splitPairs(line string) (pairs []pair) {
 		pairs, from = append(pairs, pair{label: strings.TrimSpace(label), value: line[at[2]:at[3]]}), at[1]
 	}
 	if len(pairs) > 0 {
-		pairs[len(pairs)-1].unit = strings.Trim(line[from:], " \t,;|")
+		pairs[len(pairs)-1].unit = strings.TrimLeft(strings.TrimRight(line[from:], " \t,;|"), " ")
 	}
-	if slices.ContainsFunc(pairs, func(p pair) bool { return !labelPattern.MatchString(p.label) || !unitOfValue.MatchString(p.unit) }) {
+	if slices.ContainsFunc(pairs, pair.malformed) {
 		return nil
 	}
 	return pairs
+}
+
+func (p pair) malformed() bool {
+	return !labelPattern.MatchString(p.label) || !unitOfValue.MatchString(p.unit) || hexRest.MatchString(p.unit)
 }
 
 // cutUnit parts what stands between a value and the next colon.
@@ -54,7 +61,7 @@ func findLabelled(head []byte, final bool, o Options) (start int, sure bool) {
 	if o.Columns != nil {
 		return 0, false
 	}
-	seen, labelled, others := map[string]bool{}, 0, 0
+	seen, labelled, others, above := map[string]bool{}, 0, 0, ""
 	for l := newLines(bytes.NewReader(head), o.Skip); l.number < o.Skip+sniffedRows; {
 		line, err := l.nextUncommented()
 		if err != nil {
@@ -62,6 +69,9 @@ func findLabelled(head []byte, final bool, o Options) (start int, sure bool) {
 		}
 		if pairs := splitPairs(string(line)); pairs != nil {
 			if labelled++; start == 0 {
+				if namesCells(above, string(line), len(pairs)) {
+					return 0, false
+				}
 				start = l.number
 			}
 			sure, seen[pairs[0].label] = sure || seen[pairs[0].label], true
@@ -69,12 +79,23 @@ func findLabelled(head []byte, final bool, o Options) (start int, sure bool) {
 			others++
 		} else if (sampleRow{fields: pairGap.Split(string(line), -1)}).hasValue() {
 			return 0, false // a table has begun
+		} else {
+			above = string(line)
 		}
 	}
 	if sure && labelled > others || start > 0 && others == 0 {
 		return start, sure || final
 	}
 	return 0, false
+}
+
+// namesCells tells a header above cells such as db:5432 from a greeting above labelled values.
+func namesCells(above, line string, pairs int) bool {
+	names := cellGap.Split(above, -1)
+	if len(names) == 1 && (above == "" || isGreeting(above)) || strings.ContainsAny(above, "!:") {
+		return false
+	}
+	return len(names) == len(cellGap.Split(line, -1)) && len(names) >= pairs
 }
 
 // labelledRecords reads what a microcontroller prints. A label gets a column for each unit that it comes with.

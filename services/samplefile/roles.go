@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 )
 
 // clockNames mark the times of day for a column of dates, wherever they stand.
@@ -69,6 +68,7 @@ func (t *table) chooseStamp(tallies []tally, rows int) error {
 	t.stamp = stampAt(slices.IndexFunc(tallies, func(c tally) bool { return most(c.times) }))
 	if index := slices.IndexFunc(tallies, func(c tally) bool { return most(c.epochs) }); index >= 0 && (t.stamp == nil || t.stamp.dateOnly) {
 		t.stamp = stampAt(index)
+		t.stamp.guessed = true
 	}
 	return nil
 }
@@ -86,29 +86,6 @@ func (t *table) clockFor(dates int, holdsClocks func(int) bool) int {
 		}
 	}
 	return -1
-}
-
-// nanosecondsFollow recognises the two halves of a ROS time, such as stamp_sec and stamp_nanosec.
-func (t *table) nanosecondsFollow(index int) bool {
-	prefix, seconds := strings.CutSuffix(strings.TrimSuffix(t.columns[index].name, "s"), "sec")
-	return seconds && index+1 < len(t.columns) &&
-		slices.Contains([]string{prefix + "nanosec", prefix + "nsec", prefix + "nsecs"}, t.columns[index+1].name)
-}
-
-// holdsEpoch needs both a plain name and a time from 2000 to next year, in the unit that the header gives if it gives
-// one. A count of microseconds since the start passes through that range too, but seldom begins in it.
-func (t *table) holdsEpoch(index int, text string) bool {
-	plain, shape := plainNumber(strings.Replace(text, ",", ".", 1), '.')
-	unit := epochUnit(plain)
-	if shape == notNumber || unit == 0 {
-		return false
-	}
-	c := t.columns[index]
-	if named := timeName.FindStringSubmatch(fullName(c.header)); named != nil && named[1] != "" && epochUnits[named[1]] != unit {
-		return false
-	}
-	instant, _ := parseEpoch(plain, unit)
-	return (timeName.MatchString(c.name) || t.nanosecondsFollow(index)) && instant.Year() >= 2000 && instant.Year() <= time.Now().Year()+1
 }
 
 func (t *table) tallyTimes(top records) (tallies []tally, rows int, err error) {

@@ -193,9 +193,11 @@ func (l *csvLayout) score() []int {
 
 // mayBeGreeting reports whether all so far may be what a device prints as it starts, and not a column of text.
 func (l *csvLayout) mayBeGreeting() bool {
-	return l.headerLine > 0 && len(l.header) == 1 && strings.ContainsAny(l.header[0], " .!:") &&
+	return l.headerLine > 0 && len(l.header) == 1 && isGreeting(l.header[0]) &&
 		len(l.rows) < greetingRows && !slices.ContainsFunc(l.rows, sampleRow.hasValue)
 }
+
+func isGreeting(line string) bool { return strings.ContainsAny(line, " .!:") }
 
 // fits allows a separator at the end of a row, but as a rule no missing cell: the line may have been cut short.
 func (l *csvLayout) fits(fields []string) bool {

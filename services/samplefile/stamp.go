@@ -19,6 +19,7 @@ type stamp struct {
 	part      *column
 	dateOnly  bool
 	numeric   bool
+	guessed   bool          // no flag named the column of numbers
 	unit      time.Duration // of numbers, or 0 to tell it from their size
 }
 
@@ -32,6 +33,10 @@ func (s *stamp) check(cells []cell, line int) error {
 		instant, err := s.count(cells, line)
 		if err != nil {
 			return err
+		}
+		if s.guessed && !isRecent(instant) {
+			return errorOn(line, "%s in column %s would be in the year %d, so the column may not hold times since 1970; pass --time %[2]s if it does, %[4]s",
+				shown(value.text), s.column.name, instant.Year(), timeRemedy)
 		}
 		return checkRange(instant, line)
 	}
