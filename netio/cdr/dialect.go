@@ -63,10 +63,11 @@ func nestingsOf(t *types.Type, encoding byte) [][3]types.Extensibility {
 func (r *rowReader) likeliestDialect(l *Layout, payload []byte, dialects []dialect) (likeliest *dialect, read bool) {
 	for i := range dialects {
 		d := &dialects[i]
-		if r.attempt(l, payload, d, everything); r.err != nil || r.partial {
+		if r.attempt(l, payload, d, everything); r.err != nil || r.partial && i > 0 {
 			continue
 		}
-		if !r.doubtful {
+		// A later version of the type, in the first dialect, is likelier than an odd fit in another.
+		if !r.doubtful && !r.partial {
 			return d, true
 		}
 		if likeliest == nil {

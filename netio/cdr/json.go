@@ -3,6 +3,7 @@ package cdr
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/sqlbusrt/sqlbusrt/netio/types"
@@ -90,6 +91,10 @@ func (r *rowReader) jsonArray(s *shape) {
 		r.take(count, size)
 		return
 	}
+	if elem.Kind >= types.Int8 && elem.Kind <= types.Uint64 {
+		r.jsonIntegers(count, elem.Kind)
+		return
+	}
 	r.put("[")
 	for i := 0; i < count && r.visit(i); i++ {
 		if s.typ.Kind == types.Array && elem.Kind == types.Array {
@@ -101,18 +106,40 @@ func (r *rowReader) jsonArray(s *shape) {
 	r.put("]")
 }
 
+// jsonIntegers is the short way for the millions of cells of a map. Their text is in proportion to their bytes.
+func (r *rowReader) jsonIntegers(count int, kind types.Kind) {
+	text, size, unsigned := append(r.buffer, '['), kind.Size(), kind.Unsigned()
+	for i := 0; i < count && r.err == nil; i++ {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		if unsigned {
+			text = strconv.AppendUint(text, r.unsigned(size), 10)
+		} else {
+			text = strconv.AppendInt(text, r.signed(size), 10)
+		}
+	}
+	r.buffer = append(text, ']')
+}
+
 func (r *rowReader) jsonMembers(g *group, s *shape) {
 	for i := 0; i < len(s.fields) && r.visit(i); i++ {
 		f := &s.typ.Fields[i]
 		r.putName(f.Name)
 		outer, present := r.openMember(g, i, f.Optional, false)
-		if present {
+		if present || g.mayStop && !f.Optional && r.takesNoBytes(f.Type) {
 			r.jsonValue(&s.fields[i])
 		} else {
 			r.put("null")
 		}
 		r.leave(outer)
 	}
+}
+
+// takesNoBytes finds the empty struct of XCDR2, which is there even where its region has ended.
+func (r *rowReader) takesNoBytes(t *types.Type) bool {
+	return t.Kind == types.Struct && r.dialect.nested[t.Extensibility] == types.Final &&
+		!slices.ContainsFunc(t.Fields, func(f types.Field) bool { return f.Optional || !r.takesNoBytes(f.Type) })
 }
 
 func (r *rowReader) jsonUnion(g *group, s *shape) {
@@ -123,6 +150,7 @@ func (r *rowReader) jsonUnion(g *group, s *shape) {
 	r.leave(outer)
 	branch := s.branch(&discriminator)
 	outer, present := r.openBranch(g, branch)
+	present = present || branch >= 0 && g.mayStop && r.takesNoBytes(s.typ.Fields[branch].Type)
 	if present && r.visit(1) {
 		r.putName(s.typ.Fields[branch].Name)
 		r.jsonValue(&s.fields[branch])

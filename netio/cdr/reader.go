@@ -27,6 +27,8 @@ type reader struct {
 	bigEndian bool
 	framing   types.Extensibility // of the outermost struct, as the header has it
 	partial   bool                // members that the type lacks were passed over
+	wary      bool                // padding that is not zero may be a value, if another dialect is the right one
+	doubtful  bool                // the payload fits the dialect, but oddly
 	err       error
 }
 
@@ -82,6 +84,9 @@ func (r *reader) take(count, size int) []byte {
 	if int64(count)*int64(size) > int64(r.end-start) {
 		r.fail(errShort)
 		return nil
+	}
+	if r.wary && !allZero(r.data[r.pos:start]) {
+		r.doubtful = true
 	}
 	r.pos = start + count*size
 	return r.data[start:r.pos:r.pos]

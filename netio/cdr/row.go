@@ -20,15 +20,14 @@ type rowReader struct {
 	wanted int  // reading may stop at this leaf
 	quick  bool // only keys need their JSON
 
-	dialect  *dialect
-	doubtful bool // the payload fits the dialect, but oddly
-	stop     int  // reading does stop at this leaf
-	current  int  // the leaf being read
-	spans    []span
-	buffer   []byte // the text of the row's collections and wide strings
-	scratch  []byte // a wide string within a collection
-	mute     bool   // the collection is only passed over
-	visits   int    // of values within collections
+	dialect *dialect
+	stop    int // reading does stop at this leaf
+	current int // the leaf being read
+	spans   []span
+	buffer  []byte // the text of the row's collections and wide strings
+	scratch []byte // a wide string within a collection
+	mute    bool   // the collection is only passed over
+	visits  int    // of values within collections
 }
 
 func (r *rowReader) read(l *Layout, payload []byte) error {
@@ -60,7 +59,7 @@ func (r *rowReader) explain(l *Layout) error {
 }
 
 func (r *rowReader) attempt(l *Layout, payload []byte, d *dialect, stop int) {
-	r.err, r.partial, r.doubtful, r.visits, r.current = nil, false, false, 0, -1
+	r.err, r.partial, r.wary, r.doubtful, r.visits, r.current = nil, false, false, false, 0, -1
 	r.dialect, r.stop, r.buffer = d, stop, r.buffer[:0]
 	_ = r.open(payload) // the header is known to be readable, and other failures are in r.err
 	var g group

@@ -47,6 +47,12 @@ func TestOtherVersionsOfAType(t *testing.T) {
 			"00070000 09000000 01000000 01000000 07":   `list=[{"a":7}]`,
 			"00070000 0a000000 01000000 02000000 0700": `list=[{"a":7}] +`,
 		},
+		"struct E {}; @appendable struct I { E e; long n; }; struct S { sequence<I> list; };": {
+			"00070000 08000000 01000000 00000000": `list=[{"e":{},"n":null}]`,
+		},
+		"struct E {}; @appendable union U switch (long) { case 1: E e; }; struct S { sequence<U> list; };": {
+			"00070000 0c000000 01000000 04000000 01000000": `list=[{"_d":1,"e":{}}]`,
+		},
 		"@mutable struct S { @id(1) @key short a; @id(20000) double b; };": {
 			"00030000 017f0800 204e0000 08000000 00000000 0000f83f 01400400 05000000 027f0000": "a=5 b=1.5",
 			"00030000 033f0400 eeeeeeee 01000200 05000000 023f0000":                            "a=5 b=NULL",
@@ -88,6 +94,21 @@ func TestWideTextInEachForm(t *testing.T) {
 			"00070000 02000000 68006900 07000000":                            "w=hi n=7",
 			"00070000 02000000 3dd80000 07000000":                            "w=\xed\xa0\xbd n=7",
 			"00070000 08000000 61006200 63006400 07000000":                   "field w: " + errBound.Error(),
+		},
+		"struct S { wstring w; short a, b; long n; };": {
+			"00070000 02000000 68000100 02000000 07000000": "w=h a=1 b=2 n=7",
+			"00070000 02000000 68006900 01000200 07000000": "w=hi a=1 b=2 n=7",
+		},
+		"@appendable struct S { wstring w; };": {"00090000 0c000000 04000000 61006200 07000000": "w=ab +"},
+	})
+}
+
+func TestCollectionsOfIntegers(t *testing.T) {
+	checkOutcomes(t, map[string]map[string]string{
+		"struct S { sequence<int8> a; sequence<uint64> b; };": {
+			"00010000 03000000 ff006400 01000000 00000000 ffffffff ffffffff": "a=[-1,0,100] b=[18446744073709551615]",
+			"00000000 00000000 00000001 00000000 00000102":                   "a=[] b=[258]",
+			"00010000 00000000 02000000 01000000 00000000":                   "field b: " + errShort.Error(),
 		},
 	})
 }

@@ -49,10 +49,8 @@ func (r *rowReader) wideCount(size int) int {
 	if length%2 != 0 {
 		r.fail(errWide)
 	}
-	// What looks like padding may be the second of two units.
-	if rest := r.pos + 2; length == 2 && rest+2 <= r.end && !allZero(r.data[rest:rest+2]) {
-		r.doubtful = true
-	}
+	// If the length counts units, there is a second one, and later padding can hide the difference.
+	r.wary = r.wary || length == 2
 	return length / 2
 }
 
