@@ -38,13 +38,14 @@ func fromIDL(s idl.Struct) *Definition {
 	if s.Refusal != nil {
 		return d
 	}
-	d.typ, _ = replace(s.Type, func(part *types.Type) (*types.Type, error) {
+	root := *s.Type
+	root.Name = d.Name
+	d.typ, _ = replace(&root, func(part *types.Type) (*types.Type, error) {
 		// A key list may have marked keys in this one use of a struct.
 		if part.Kind == types.Struct && idlName.MatchString(part.Name) && !part.Keyed() {
 			return d.refer(Canonical(part.Name), use{place: d.Place}), nil
 		}
 		return nil, nil
 	})
-	d.typ.Name = d.Name
 	return d
 }

@@ -117,26 +117,40 @@ func (l *Linker) nested(name string, u use) (*types.Type, error) {
 	return l.link(d)
 }
 
-// replace copies t, with each part inside it for which swap returns a type exchanged for that type.
+// replace gives t with each part inside it for which swap returns a type exchanged for that type. It copies only what
+// changes, since the structs of a file share their parts.
 func replace(t *types.Type, swap func(*types.Type) (*types.Type, error)) (*types.Type, error) {
-	copied := *t
-	copied.Fields = slices.Clone(t.Fields)
-	var parts []**types.Type
-	if t.Elem != nil {
-		parts = append(parts, &copied.Elem)
-	}
-	for i := range copied.Fields {
-		parts = append(parts, &copied.Fields[i].Type)
-	}
-	for _, part := range parts {
-		other, err := swap(*part)
-		if other == nil && err == nil {
-			other, err = replace(*part, swap)
+	exchange := func(part *types.Type) (*types.Type, error) {
+		if other, err := swap(part); other != nil || err != nil {
+			return other, err
 		}
+		return replace(part, swap)
+	}
+	if t.Elem != nil {
+		elem, err := exchange(t.Elem)
+		if err != nil {
+			return nil, err
+		} else if elem == t.Elem {
+			return t, nil
+		}
+		copied := *t
+		copied.Elem = elem
+		return &copied, nil
+	}
+	result := t
+	for i, f := range t.Fields {
+		part, err := exchange(f.Type)
 		if err != nil {
 			return nil, err
 		}
-		*part = other
+		if part == f.Type {
+			continue
+		}
+		if result == t {
+			result = new(*t)
+			result.Fields = slices.Clone(t.Fields)
+		}
+		result.Fields[i].Type = part
 	}
-	return &copied, nil
+	return result, nil
 }
