@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -25,7 +24,6 @@ import (
 )
 
 const (
-	redrawEvery         = 100 * time.Millisecond
 	logEvery            = 10 * time.Second
 	patience            = 6 * time.Second // before a long wait is explained
 	flushAfterInterrupt = 3 * time.Second
@@ -86,44 +84,6 @@ func pubCommand(flags *cli.Flags) *cobra.Command {
 		return p.publishAll(c.Context(), rows)
 	}
 	return c
-}
-
-// progressMeter shows how far a file has got: as a bar on a terminal, and elsewhere as a line now and then.
-type progressMeter struct {
-	out      io.Writer
-	terminal bool
-	name     string
-
-	bar    *progressbar.ProgressBar
-	logged time.Time
-}
-
-func (m *progressMeter) show(now time.Time, checking bool, done, size int64) {
-	doing := "publishing"
-	if checking {
-		doing = "checking"
-	}
-	switch {
-	case done >= size:
-		m.clear()
-	case m.terminal:
-		if m.bar == nil {
-			m.bar = progressbar.NewOptions64(size, progressbar.OptionSetWriter(m.out), progressbar.OptionSetDescription(doing),
-				progressbar.OptionShowBytes(true), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(redrawEvery))
-		}
-		_ = m.bar.Set64(done) // it only draws
-	case now.Sub(m.logged) >= logEvery:
-		m.logged = now
-		fmt.Fprintf(m.out, "%s %s: %d%%\n", doing, m.name, 100*done/size)
-	}
-}
-
-// clear makes room for a message. The next show draws a new bar.
-func (m *progressMeter) clear() {
-	if m.bar != nil {
-		_ = m.bar.Finish()
-		m.bar = nil
-	}
 }
 
 // publisher writes rows losslessly, with a new writer whenever their type changes.
