@@ -40,7 +40,7 @@ type Engine struct {
 
 	// Both are empty unless somebody uses liveliness.
 	beacons []*beacon
-	leases  map[wire.Prefix][]*lease
+	signs   map[witness]*sign
 
 	// announce takes the unreliable announcements of participants, which need no match.
 	announce func(source netip.Addr, d *wire.Data)
@@ -61,7 +61,7 @@ func NewEngine(prefix wire.Prefix, datagramSize int, send func([]port.Datagram))
 		out:      newOutbox(prefix, datagramSize, send),
 		writers:  map[wire.EntityID]*Writer{},
 		inbound:  map[wire.GUID][]*Inbound{},
-		leases:   map[wire.Prefix][]*lease{},
+		signs:    map[witness]*sign{},
 		deadline: Never,
 	}
 }
@@ -100,7 +100,7 @@ func (e *Engine) handleData(datagram *port.Datagram) {
 	if !m.Data(d) {
 		return
 	}
-	if len(e.leases) > 0 {
+	if len(e.signs) > 0 {
 		e.renewLeases(d.Writer, d.Writer.User() || d.AssertsParticipant())
 	}
 	if d.Writer == wire.ParticipantWriter && e.announce != nil {

@@ -70,6 +70,35 @@ func TestManualLivelinessNeedsTheProgram(t *testing.T) {
 	}
 }
 
+func TestWritersOfOneParticipantShareItsSignsAndKeepTheirLeases(t *testing.T) {
+	n := newNetwork(t, 1)
+	r := n.observe(n.join(), endpoint())
+	p := n.join()
+	add := func(kind wire.Liveliness, lease Time) *Local {
+		return p.AddWriter(endpoint(func(e *wire.Endpoint) { e.Liveliness, e.Lease = kind, lease }), Options{}, WriterConfig{Backlog: 1 << 20})
+	}
+	expectAlive := func(after Time, want int) {
+		t.Helper()
+		if n.run(after); r.Counts().AliveWriters != want {
+			t.Errorf("the counts are %+v, want %d alive", r.Counts(), want)
+		}
+	}
+	short, long := add(wire.ManualByParticipant, time.Second), add(wire.ManualByParticipant, 3*time.Second)
+	add(wire.ManualByTopic, time.Second)
+	expectAlive(2*time.Second, 1)
+	if signs := len(n.nodes[0].signs); signs != 2 {
+		t.Errorf("%d signs are kept", signs)
+	}
+	add(wire.ManualByParticipant, time.Second) // its lease starts now, not at the last sign
+	expectAlive(500*time.Millisecond, 2)
+	expectAlive(time.Second, 0)
+	p.Remove(short)
+	n.run(time.Millisecond)
+	long.Writer.Assert()
+	expectAlive(time.Millisecond, 2)
+	expectAlive(2*time.Second, 1)
+}
+
 func TestAssertionsAreToldAtABoundedRateAndEndWithTheWriter(t *testing.T) {
 	n := newNetwork(t, 1)
 	n.observe(n.join(), endpoint(lively(wire.ManualByParticipant)))
@@ -82,7 +111,7 @@ func TestAssertionsAreToldAtABoundedRateAndEndWithTheWriter(t *testing.T) {
 	if p.Remove(l); p.messages.Last() > manualPerLease+1 || len(p.beacons) != 0 {
 		t.Errorf("%d messages were sent in one lease, and %d beacons are left", p.messages.Last(), len(p.beacons))
 	}
-	if n.run(time.Second); len(n.nodes[0].leases) != 0 {
+	if n.run(time.Second); len(n.nodes[0].signs) != 0 {
 		t.Error("the reader still watches the lease")
 	}
 }
