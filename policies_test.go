@@ -98,6 +98,21 @@ func TestSamplesExpireInAReadersQueue(t *testing.T) {
 	}
 }
 
+func TestLifespanBoundsTheWaitForAnUnreadReader(t *testing.T) {
+	rig := rigtest.New(t)
+	r := newReader[Frame](rig)
+	defer r.Close()
+	rig.Must(newWriter[Frame](t, rig, 1).Write(Frame{make([]byte, 2<<20)})) // after which the reader acknowledges nothing
+	w := newWriter[Frame](t, rig, 1, sqlbusrt.Lifespan(time.Millisecond), sqlbusrt.Backlog(1))
+	// This takes a few seconds, or minutes if only the bus's other timers end the waits.
+	ctx := patiently(t)
+	for i := range 3000 {
+		if rig.Must(w.Write(Frame{})); ctx.Err() != nil {
+			t.Fatalf("only %d samples were written", i)
+		}
+	}
+}
+
 func TestSilenceIsNoticedOnBothSides(t *testing.T) {
 	t.Run("deadline", func(t *testing.T) {
 		rig := rigtest.New(t)

@@ -162,7 +162,13 @@ func SourceTime(t time.Time) (int64, error) {
 
 func (w *Writer) awaitRoom(ctx context.Context, size int) error {
 	w.needed = size
-	switch err := w.room.wait(ctx, maxBlocking); {
+	// No event marks the expiry of a sample, so the wait looks again once all that are there have expired.
+	untilExpired := min(cmp.Or(w.core.Lifespan, maxBlocking), maxBlocking)
+	err := w.room.wait(ctx, untilExpired)
+	if errors.Is(err, ErrTimeout) {
+		err = w.room.wait(ctx, maxBlocking-untilExpired)
+	}
+	switch {
 	case !errors.Is(err, ErrTimeout):
 		return err
 	case w.core.MakeRoom(size): // the readers are slow, but not stuck
