@@ -34,13 +34,15 @@ const (
 // loader stores one shard.
 type loader struct {
 	*inserter
-	id       uint64
-	end      atomic.Int64
-	extended chan struct{}
-	last     atomic.Bool // no more extents will come
-	stored   link.Stored
-	refused  time.Time // when a row last was
-	sift     bool      // the last batch had such a row, so the next is likely to
+	id          uint64
+	end         atomic.Int64
+	extended    chan struct{}
+	last        atomic.Bool // no more extents will come
+	retyped     <-chan struct{}
+	reviewAgain <-chan time.Time
+	stored      link.Stored
+	refused     time.Time // when a row last was
+	sift        bool      // the last batch had such a row, so the next is likely to
 
 	// These are read again after any error, since the commit may have happened or the table have changed.
 	topic      string
@@ -52,7 +54,7 @@ type loader struct {
 }
 
 func newLoader(in *inserter, id uint64) *loader {
-	return &loader{inserter: in, id: id, extended: make(chan struct{}, 1)}
+	return &loader{inserter: in, id: id, extended: make(chan struct{}, 1), retyped: in.types.nextChange()}
 }
 
 func (l *loader) extend(end int64) {
@@ -66,14 +68,15 @@ func (l *loader) finish() {
 }
 
 func (l *loader) run(ctx context.Context) {
-	for retyped := l.types.nextChange(); ; {
+	for {
 		select {
 		case _, more := <-l.extended:
 			if !more {
 				return
 			}
-		case <-retyped:
-			retyped, l.stale = l.types.nextChange(), true
+		case <-l.retyped:
+		case <-l.reviewAgain:
+			l.stale = true
 		}
 		started := time.Now()
 		if !l.catchUp(ctx) {
@@ -124,6 +127,11 @@ func (l *loader) step(ctx context.Context) error {
 		if err := l.open(ctx); err != nil {
 			return err
 		}
+	}
+	select {
+	case <-l.retyped:
+		l.retyped, l.stale = l.types.nextChange(), true
+	default:
 	}
 	if l.stale {
 		if err := l.review(ctx); err != nil {
@@ -193,7 +201,11 @@ func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64) err
 	streams, gaps := l.survey(batch)
 	// Tables come first: changing one would wait for this very transaction.
 	for _, stream := range streams {
-		if _, err := l.sinkOf(ctx, stream); err != nil {
+		s, err := l.sinkOf(stream)
+		if err == nil {
+			err = l.prepare(ctx, s, s.samples(batch, new(int64)))
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -205,7 +217,7 @@ func (l *loader) advance(ctx context.Context, batch *shard.Batch, end int64) err
 	tx.Sift = l.sift
 	newest := l.stored.Newest
 	for _, stream := range streams {
-		if err := tx.Load(l.sinks[stream].table, l.sinks[stream].samples(batch, &newest)); err != nil {
+		if err := l.sinks[stream].load(tx, l.topic, l.sinks[stream].samples(batch, &newest)); err != nil {
 			return err
 		}
 	}

@@ -1,24 +1,28 @@
 package insert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
-	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
 	"github.com/sqlbusrt/sqlbusrt/rt"
 	"github.com/sqlbusrt/sqlbusrt/services/shard"
 	"github.com/sqlbusrt/sqlbusrt/services/store"
 )
 
+// An empty raw table that a query is reading is tried again after this long.
+const retireRetry = 5 * time.Second
+
 // recovery is a pass over samples that were kept undecoded, with a type that they have not been tried with.
 type recovery struct {
 	*store.Kept
 	stream        uint64
-	decoder       *cdr.Decoder
+	misfit        error // the first
 	decoded, left int
 }
 
@@ -44,7 +48,7 @@ func (l *loader) review(ctx context.Context) error {
 			return err
 		}
 		for _, kept := range places {
-			l.recoveries = append(l.recoveries, &recovery{Kept: kept, stream: d.id, decoder: layout.NewDecoder()})
+			l.recoveries = append(l.recoveries, &recovery{Kept: kept, stream: d.id})
 		}
 	}
 	return nil
@@ -53,6 +57,14 @@ func (l *loader) review(ctx context.Context) error {
 // recover moves one batch of the first recovery into its table.
 func (l *loader) recover(ctx context.Context) error {
 	r := l.recoveries[0]
+	s, err := l.sinkOf(r.stream)
+	if err != nil {
+		return err
+	}
+	if s.layout == nil { // the type has just been removed
+		l.recoveries, l.tried[r.stream] = l.recoveries[1:], nil
+		return nil
+	}
 	samples, err := r.Next(ctx)
 	if err != nil {
 		return err
@@ -62,21 +74,16 @@ func (l *loader) recover(ctx context.Context) error {
 		l.conclude(ctx, r)
 		return nil
 	}
-	// A wrong type is to leave no table behind.
 	read := len(samples)
-	samples = slices.DeleteFunc(samples, func(s store.Sample) bool {
-		_, err := r.decoder.Decode(s.Payload)
-		return err != nil
+	samples = slices.DeleteFunc(samples, func(sample store.Sample) bool {
+		misfit := s.misfit(&sample)
+		r.misfit = cmp.Or(r.misfit, misfit)
+		return misfit != nil
 	})
 	if r.decoded, r.left = r.decoded+len(samples), r.left+read-len(samples); len(samples) == 0 {
 		return nil
 	}
-	s, err := l.sinkOf(ctx, r.stream)
-	if errors.Is(err, errLookingUp) || err == nil && s.layout == nil {
-		l.recoveries, l.tried[r.stream], l.stale = l.recoveries[1:], nil, true
-		return err
-	}
-	if err != nil {
+	if err := l.prepare(ctx, s, func(yield func(*store.Sample) bool) { yield(&samples[0]) }); err != nil {
 		return err
 	}
 	if err = l.move(ctx, s, r, samples, false); errors.Is(err, store.ErrRefused) {
@@ -102,14 +109,16 @@ func (l *loader) move(ctx context.Context, to *sink, from *recovery, samples []s
 
 func (l *loader) conclude(ctx context.Context, r *recovery) {
 	if r.left > 0 {
-		slog.Warn("some stored samples do not fit the type, and stay undecoded", "topic", l.topic, "decoded", r.decoded, "left", r.left)
+		slog.Warn("some stored samples do not fit the type, and stay undecoded", "topic", l.topic, "decoded", r.decoded, "left", r.left, "why", r.misfit)
 		return
 	}
 	if r.decoded > 0 {
 		slog.Info("decoded the samples that were waiting for their type", "topic", l.topic, "samples", r.decoded)
 	}
 	dropped, err := r.Retire(ctx)
-	if err != nil {
+	if errors.Is(err, store.ErrBusy) {
+		l.tried[r.stream], l.reviewAgain = nil, time.After(retireRetry)
+	} else if err != nil {
 		slog.Warn("an empty raw table stays", "topic", l.topic, "error", err)
 	}
 	if dropped {

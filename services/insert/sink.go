@@ -26,14 +26,20 @@ var errLookingUp = errors.New("the type is being looked up")
 
 // sink is where a stream's samples go.
 type sink struct {
-	stream uint64
-	layout *cdr.Layout // nil for a raw table
-	table  *store.Table
-	stamp  *stamp.Reader
+	stream  uint64
+	origin  store.Origin
+	layout  *cdr.Layout // nil while the type is unknown
+	unknown error       // why it is
+	stamp   *stamp.Reader
+
+	// A type gets its table with the first sample that fits, so that a wrong definition leaves none behind.
+	table   *store.Table
+	decoder *cdr.Decoder
+	warned  bool
 }
 
-// sinkOf finds or makes a stream's table.
-func (l *loader) sinkOf(ctx context.Context, id uint64) (*sink, error) {
+// sinkOf finds a stream's type.
+func (l *loader) sinkOf(id uint64) (*sink, error) {
 	if s := l.sinks[id]; s != nil {
 		return s, nil
 	}
@@ -48,23 +54,62 @@ func (l *loader) sinkOf(ctx context.Context, id uint64) (*sink, error) {
 	if told == "" && stream.TypeID != "" && !l.last.Load() && time.Since(stream.since).Abs() < lookupWait {
 		return nil, errLookingUp
 	}
-	s := &sink{stream: id}
-	var unknown error
-	s.layout, unknown = l.types.catalog.Layout(stream.TypeName, told)
-	if s.table, err = l.store.Table(ctx, l.topic, s.layout); err != nil {
-		return nil, err
-	}
-	s.table.Origin = store.Origin{Stream: shard.Name(id), TypeName: ros.ShownType(stream.TypeName)}
-	if unknown != nil {
-		slog.Warn("storing samples undecoded", "topic", l.topic, "table", s.table.Name, "why", unknown)
+	s := &sink{stream: id, origin: store.Origin{Stream: shard.Name(id), TypeName: ros.ShownType(stream.TypeName)}}
+	if s.layout, s.unknown = l.types.catalog.Layout(stream.TypeName, told); s.layout != nil {
+		s.decoder = s.layout.NewDecoder()
 	}
 	if s.stamp, err = stamp.New(s.layout, l.topics.For(l.topic).Time); err != nil {
 		slog.Warn("_time is the writer's stamp, and not the field in [[topic]] time", "topic", l.topic, "why", err)
 	}
-	l.latest.Expect(l.topic, id, s.table)
 	l.sinks[id] = s
-	l.stored.TablesAt = rt.Now()
 	return s, nil
+}
+
+// prepare finds or makes the sink's table, unless none of the samples could go there.
+func (l *loader) prepare(ctx context.Context, s *sink, samples iter.Seq[*store.Sample]) (err error) {
+	if s.table != nil {
+		return nil
+	}
+	var misfit error
+	for sample := range samples {
+		if misfit = s.misfit(sample); misfit == nil {
+			break
+		}
+	}
+	if misfit != nil {
+		if !s.warned {
+			slog.Warn("samples do not fit their type, and go to sqlbus_undecoded", "topic", l.topic, "type", s.origin.TypeName, "why", misfit)
+		}
+		s.warned = true
+		return nil
+	}
+	if s.table, err = l.store.Table(ctx, l.topic, s.layout); err != nil {
+		return err
+	}
+	if s.table.Origin = s.origin; s.unknown != nil {
+		slog.Warn("storing samples undecoded", "topic", l.topic, "table", s.table.Name, "why", s.unknown)
+	}
+	l.latest.Expect(l.topic, s.stream, s.table)
+	l.stored.TablesAt = rt.Now()
+	return nil
+}
+
+func (s *sink) misfit(sample *store.Sample) (err error) {
+	if s.decoder != nil {
+		_, err = s.decoder.Decode(sample.Payload)
+	}
+	return err
+}
+
+// load stores the samples that prepare was given.
+func (s *sink) load(tx *store.Batch, topic string, samples iter.Seq[*store.Sample]) error {
+	if s.table != nil {
+		return tx.Load(s.table, samples)
+	}
+	for sample := range samples {
+		tx.SetAside(topic, s.origin, sample, s.misfit(sample))
+	}
+	return nil
 }
 
 func (s *sink) timeOf(sample *store.Sample) int64 { return s.stamp.Time(sample.Payload, sample.TimeNs) }
@@ -77,7 +122,7 @@ func (s *sink) samples(batch *shard.Batch, newest *int64) iter.Seq[*store.Sample
 			if r.Kind != record.Sample || r.Stream != s.stream {
 				continue
 			}
-			sample = store.Sample{Writer: r.Writer, Seq: r.Seq, TimeNs: s.stamp.Time(r.Payload, r.Time), RxNs: r.Arrived, Payload: r.Payload}
+			sample = store.Sample{Writer: r.Writer, Seq: r.Seq, TimeNs: s.stamp.Time(r.Payload, r.Time), SentNs: r.Time, RxNs: r.Arrived, Payload: r.Payload}
 			if *newest = max(*newest, min(sample.TimeNs, sample.RxNs)); !yield(&sample) {
 				return
 			}

@@ -12,13 +12,17 @@ import (
 	"github.com/sqlbusrt/sqlbusrt/netio/types"
 )
 
+// Anything before this, in 1973, counts from something other than 1970: a simulation's start, or a boot.
+const earliestDate = 1e17
+
 var rosStamp = []string{"header", "stamp"}
 
 // Reader reads one field. It is for one goroutine. A nil Reader reads none.
 type Reader struct {
 	decoder     *cdr.Decoder
 	leaf        int
-	nanoseconds func(values []cdr.Value) int64 // from the leaf on; 0 if they hold no time
+	earliest    int64
+	nanoseconds func(values []cdr.Value) int64 // from the leaf on; negative if they hold no time
 }
 
 // New returns a reader of the field that a topic's time setting names. Its error is for a field that is missing
@@ -47,6 +51,10 @@ func New(layout *cdr.Layout, setting string) (*Reader, error) {
 		default:
 			continue
 		}
+		// Times that start again with each run would have retention delete new rows, and old ones pass for the latest.
+		if setting == "" {
+			r.earliest = earliestDate
+		}
 		r.decoder = layout.NewDecoderTo(end)
 		return r, nil
 	}
@@ -56,13 +64,13 @@ func New(layout *cdr.Layout, setting string) (*Reader, error) {
 	return nil, fmt.Errorf("the type has no field %q that is a time, a struct of sec and nanosec, or a number that could be a time since 1970", setting)
 }
 
-// Time returns the payload's time in nanoseconds since 1970, or source where the field is unset or unreadable.
+// Time returns the payload's time in nanoseconds since 1970, or source where the field holds none.
 func (r *Reader) Time(payload []byte, source int64) int64 {
 	if r == nil {
 		return source
 	}
 	if values, err := r.decoder.Decode(payload); err == nil {
-		if ns := r.nanoseconds(values[r.leaf:]); ns > 0 {
+		if ns := r.nanoseconds(values[r.leaf:]); ns >= r.earliest && !values[r.leaf].Null {
 			return ns
 		}
 	}
@@ -83,20 +91,20 @@ func whole(v *cdr.Value) int64 { return v.Int | int64(v.Uint) }
 func fromPair(v []cdr.Value) int64 {
 	seconds, rest := whole(&v[0]), whole(&v[1])
 	if seconds < 0 || seconds > math.MaxUint32 || rest < 0 || rest > math.MaxUint32 {
-		return 0
+		return -1
 	}
 	return seconds*1e9 + rest
 }
 
 // fromNumber takes the unit that puts the number between 1973 and 2262. At most one does.
 func fromNumber(v []cdr.Value) int64 {
-	const earliest, latest = 1e17, 9.2e18
+	const latest = 9.2e18
 	integer, fraction := math.Modf(v[0].Float)
 	for _, unit := range [...]int64{1e9, 1e6, 1e3, 1} {
-		if ns := (float64(whole(&v[0])) + integer) * float64(unit); ns >= earliest && ns < latest {
+		if ns := (float64(whole(&v[0])) + integer) * float64(unit); ns >= earliestDate && ns < latest {
 			// A double holds today's time to no better than a quarter of a microsecond.
 			return (whole(&v[0])+int64(integer))*unit + int64(math.Round(fraction*float64(unit)/1e3))*1e3
 		}
 	}
-	return 0
+	return -1
 }

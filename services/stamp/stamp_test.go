@@ -46,7 +46,8 @@ func TestTimeComesFromTheField(t *testing.T) {
 		want    int64
 	}{
 		{"", stamped(1_700_000_000, 7), 1_700_000_000_000_000_007},
-		{"", stamped(12, 0), 12e9},
+		{"", stamped(12, 0), source},
+		{"header.stamp", stamped(0, 0), 0},
 		{"", stamped(0, 0), source},
 		{"", stamped(-1, 0), source},
 		{"source", stamped(5, 0), source},

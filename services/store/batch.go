@@ -35,8 +35,9 @@ type Batch struct {
 	*transaction
 	from      Position
 	gaps      []Gap
-	undecoded []byte // rows for sqlbus_undecoded
-	rejected  []byte // rows for sqlbus_rejected
+	lastGap   map[[16]byte]int // in gaps, by writer
+	undecoded []byte           // rows for sqlbus_undecoded
+	rejected  []byte           // rows for sqlbus_rejected
 	skipped   map[identity]bool
 }
 
@@ -88,7 +89,7 @@ func (b *Batch) appendRow(dst []byte, t *Table, sample *Sample) []byte {
 	}
 	dst, err := t.encoder.appendRow(dst, sample)
 	if err != nil {
-		b.setAside(t, sample, err)
+		b.SetAside(t.topic, t.Origin, sample, err)
 	} else if !b.canSend(t.target, dst[start:]) {
 		b.lose(t.topic, sample, causeTooLarge)
 		return dst[:start]

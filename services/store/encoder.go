@@ -10,6 +10,7 @@ import (
 type Sample struct {
 	Writer            [16]byte
 	Seq, TimeNs, RxNs int64
+	SentNs            int64  // the writer's own time, where TimeNs was read from the payload; or else 0
 	Payload           []byte // CDR with its encapsulation header
 }
 

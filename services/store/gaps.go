@@ -1,8 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"encoding/hex"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/services/store/tsv"
 )
@@ -51,21 +55,27 @@ func (b *Batch) Gap(g Gap) error {
 	return nil
 }
 
-// lose counts one sample, in the same gap as its predecessor if that was the last to be lost.
+// lose counts one sample, in the same gap as its writer's last if that was lost too.
 func (b *Batch) lose(topic string, s *Sample, cause string) {
 	b.skip(s)
-	if n := len(b.gaps); n > 0 {
-		if g := &b.gaps[n-1]; g.Topic == topic && g.Writer == s.Writer && g.Cause == cause && g.Last == s.Seq-1 {
+	if i, found := b.lastGap[s.Writer]; found {
+		if g := &b.gaps[i]; g.Topic == topic && g.Cause == cause && g.Last == s.Seq-1 {
 			g.Last = s.Seq
 			return
 		}
 	}
+	if b.lastGap == nil {
+		b.lastGap = map[[16]byte]int{}
+	}
+	b.lastGap[s.Writer] = len(b.gaps)
 	b.gaps = append(b.gaps, Gap{Topic: topic, Writer: s.Writer, First: s.Seq, Last: s.Seq, Cause: cause, TimeNs: s.TimeNs})
 }
 
-func (b *Batch) setAside(t *Table, s *Sample, reason error) {
-	topic := t.topic
-	row := t.Origin.appendCells(tsv.Text(tsv.Text(nil, readable(topic)), readable(reason.Error())))
+// SetAside keeps a sample that cannot be decoded, and counts it.
+func (b *Batch) SetAside(topic string, from Origin, sample *Sample, reason error) {
+	s := new(*sample)
+	s.TimeNs = cmp.Or(s.SentNs, s.TimeNs) // a type that does not fit says nothing of the time either
+	row := from.appendCells(tsv.Text(tsv.Text(nil, readable(topic)), readable(reason.Error())))
 	row = tsv.EndRow(appendIdentity(tsv.Text(row, s.Payload), new(tsv.Clock), s))
 	if !b.canSend(undecodedTarget, row) {
 		b.lose(topic, s, causeTooLarge)
@@ -73,6 +83,40 @@ func (b *Batch) setAside(t *Table, s *Sample, reason error) {
 	}
 	b.undecoded = append(b.undecoded, row...)
 	b.lose(topic, s, causeUndecodable)
+}
+
+// closeGaps takes a writer's samples that were counted as undecodable out of their gaps.
+func (b *Batch) closeGaps(topic string, writer [16]byte, found []int64) error {
+	if err := b.flush(); err != nil {
+		return err
+	}
+	slices.Sort(found)
+	type stored struct {
+		id, first, last int64
+		time            time.Time
+	}
+	gaps, err := collect(b.ctx, b.conn, func(g *stored) []any { return []any{&g.id, &g.first, &g.last, utc{&g.time}} },
+		"SELECT id, first_seq, last_seq, time FROM sqlbus_gaps WHERE writer = ? AND cause = ? AND first_seq <= ? AND last_seq >= ?",
+		hex.EncodeToString(writer[:]), causeUndecodable, found[len(found)-1], found[0])
+	var closed []byte
+	for _, g := range gaps {
+		from, _ := slices.BinarySearch(found, g.first)
+		to, _ := slices.BinarySearch(found, g.last+1)
+		if from == to {
+			continue
+		}
+		closed = fmt.Appendf(closed, ",%d", g.id)
+		for _, next := range append(found[from:to:to], g.last+1) {
+			if next > g.first {
+				b.gaps = append(b.gaps, Gap{topic, writer, g.first, next - 1, causeUndecodable, g.time.UnixNano()})
+			}
+			g.first = next + 1
+		}
+	}
+	if closed != nil {
+		b.queue(fmt.Sprintf("DELETE FROM sqlbus_gaps WHERE id IN (%s)", closed[1:]))
+	}
+	return err
 }
 
 func (b *Batch) sendLosses() error {

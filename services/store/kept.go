@@ -1,9 +1,7 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -121,48 +119,19 @@ func (b *Batch) Move(t *Table, from *Kept, samples []Sample, timeOf func(*Sample
 	if from.table != undecodedTable {
 		return nil
 	}
-	return b.failed("close the gaps of topic "+t.topic, b.closeGaps(t.topic, samples))
+	found := map[[16]byte][]int64{}
+	for _, s := range samples {
+		found[s.Writer] = append(found[s.Writer], s.Seq)
+	}
+	for writer, seqs := range found {
+		if err := b.closeGaps(t.topic, writer, seqs); err != nil {
+			return b.failed("close the gaps of topic "+t.topic, err)
+		}
+	}
+	return nil
 }
 
-// closeGaps takes samples that were counted as undecodable out of their gaps.
-func (b *Batch) closeGaps(topic string, found []Sample) error {
-	if err := b.flush(); err != nil {
-		return err
-	}
-	slices.SortFunc(found, func(a, b Sample) int { return cmp.Compare(a.Seq, b.Seq) })
-	type stored struct {
-		Gap
-		id     int64
-		writer string
-		time   time.Time
-	}
-	gaps, err := collect(b.ctx, b.conn, func(g *stored) []any { return []any{&g.id, &g.writer, &g.First, &g.Last, utc{&g.time}} },
-		"SELECT id, writer, first_seq, last_seq, time FROM sqlbus_gaps WHERE topic = ? AND cause = ? AND last_seq >= ? AND first_seq <= ?",
-		readable(topic), causeUndecodable, found[0].Seq, found[len(found)-1].Seq)
-	for _, g := range gaps {
-		_, _ = hex.Decode(g.Writer[:], []byte(g.writer)) // we wrote it
-		rest := Gap{Topic: topic, Writer: g.Writer, First: g.First, Last: g.Last, Cause: causeUndecodable, TimeNs: g.time.UnixNano()}
-		from, _ := slices.BinarySearchFunc(found, g.First, func(s Sample, seq int64) int { return cmp.Compare(s.Seq, seq) })
-		for ; from < len(found) && found[from].Seq <= g.Last; from++ {
-			if s := &found[from]; s.Writer == g.Writer {
-				if before := rest; s.Seq > rest.First {
-					before.Last = s.Seq - 1
-					b.gaps = append(b.gaps, before)
-				}
-				rest.First = s.Seq + 1
-			}
-		}
-		if rest.First == g.First {
-			continue
-		}
-		if b.queue(fmt.Sprint("DELETE FROM sqlbus_gaps WHERE id = ", g.id)); rest.First <= rest.Last {
-			b.gaps = append(b.gaps, rest)
-		}
-	}
-	return err
-}
-
-// Retire drops a raw table that has become empty, and reports whether it did.
+// Retire drops a raw table that has become empty, and reports whether it did. While a query reads it, the error is ErrBusy.
 func (k *Kept) Retire(ctx context.Context) (dropped bool, err error) {
 	if k.table == undecodedTable {
 		return false, nil
@@ -174,7 +143,7 @@ func (k *Kept) Retire(ctx context.Context) (dropped bool, err error) {
 	defer conn.Close()
 	table := schema.Quote(k.table)
 	// The lock keeps another recorder's rows from coming in between.
-	if _, err = conn.ExecContext(ctx, "LOCK TABLES "+table+" WRITE"); err == nil {
+	if _, err = conn.ExecContext(ctx, "LOCK TABLES "+table+" WRITE /*M! NOWAIT */"); err == nil {
 		if err = conn.QueryRowContext(ctx, "SELECT NOT EXISTS (SELECT 1 FROM "+table+")").Scan(&dropped); dropped {
 			_, err = conn.ExecContext(ctx, "DROP TABLE "+table)
 		}
@@ -185,5 +154,5 @@ func (k *Kept) Retire(ctx context.Context) (dropped bool, err error) {
 		_, err = conn.ExecContext(ctx, "DELETE FROM sqlbus_topics WHERE table_name = ?", k.table)
 		dropped = true
 	}
-	return dropped, failed("drop the empty table "+k.table, err)
+	return dropped, upkeepFailed("drop the empty table "+k.table, err)
 }

@@ -193,13 +193,13 @@ func TestRollupTakesNobodysName(t *testing.T) {
 
 func TestRollupOfAwkwardFields(t *testing.T) {
 	type awkward struct {
-		Clash int32    `sqlbus:"name=v_min,key"`
-		Path  [2]int32 `sqlbus:"key"`
+		Clash int32   `sqlbus:"name=v_min,key"`
+		Path  []int32 `sqlbus:"key"`
 		V     float64
 		Quote uint64
 	}
 	f := newFixture(t)
-	value := awkward{V: math.MaxFloat64, Quote: math.MaxUint64}
+	value := awkward{Path: []int32{0, 0}, V: math.MaxFloat64, Quote: math.MaxUint64}
 	record(f, "t", value, value, value)
 	f.run("ALTER TABLE t ADD `it's \\ ?` INT DEFAULT 5")
 	r := f.rolledUp("t")

@@ -49,7 +49,8 @@ CREATE TABLE IF NOT EXISTS sqlbus_gaps (
 	count BIGINT NOT NULL,
 	cause VARCHAR(64) NOT NULL,
 	time DATETIME(6) NOT NULL,
-	id BIGINT AUTO_INCREMENT PRIMARY KEY
+	id BIGINT AUTO_INCREMENT PRIMARY KEY,
+	KEY (writer, cause, first_seq)
 ) ` + schema.Options + `;
 CREATE TABLE IF NOT EXISTS sqlbus_undecoded (
 	topic MEDIUMTEXT NOT NULL,

@@ -96,6 +96,9 @@ func (u *upkeep) survey(ctx context.Context, _ int) (store.Step, error) {
 }
 
 func (u *upkeep) adopt(t store.TopicTable, settings configs.Topic) {
+	if t.Raw { // it has no fields, and goes once its type is known
+		settings.Rollups, settings.Indexes = nil, nil
+	}
 	var second, minute *store.Rollup
 	if len(settings.Rollups) > 0 {
 		second, minute = store.NewRollups(t.Table, slices.Contains(settings.Rollups, configs.RollupMinute))

@@ -112,6 +112,9 @@ func TestTopicsOfOtherPrograms(t *testing.T) {
 		if topics := rig.Run("sqlbus", "topics", "--format", "csv"); !strings.Contains(topics, "\n/probe/temp,sensor_msgs/msg/Temperature,1,1,probe_temp\n") {
 			t.Errorf("topics:\n%s", topics)
 		}
+		if said := advice(rig); said != "" {
+			t.Errorf("topics says:\n%s", said)
+		}
 	})
 
 	run("a type that arrives late, and wrong at first", func(t *testing.T, rig *rigtest.Rig) {
@@ -123,7 +126,7 @@ func TestTopicsOfOtherPrograms(t *testing.T) {
 		}
 		send(1, 10000)
 		awaitAnswer(rig, "SELECT count(*), max(_type) FROM oven_raw", "10000,lab/msg/Oven")
-		if said := advice(rig); !strings.Contains(said, "/oven: the samples in oven_raw wait for their type") {
+		if said := advice(rig); !strings.Contains(said, "/oven: the samples in oven_raw wait for a type") {
 			t.Errorf("topics says:\n%s", said)
 		}
 		add := func(fields string) {
@@ -140,6 +143,36 @@ func TestTopicsOfOtherPrograms(t *testing.T) {
 		awaitAnswer(rig, "SELECT count(*), sum(celsius), count(DISTINCT _time), min(_time_ns) FROM oven", "10300,53050150,7,1700000000000000005")
 		awaitAnswer(rig, "SELECT group_concat(table_name) FROM sqlbus_topics WHERE topic = '/oven'", "oven")
 		rig.Expect("SELECT first_seq, last_seq, _seq FROM sqlbus_gaps JOIN sqlbus_undecoded USING (topic) WHERE topic = '/oven'", "10101,10101,10101")
+	})
+
+	run("a wrong type leaves neither a table nor a time", func(_ *testing.T, rig *rigtest.Rig) {
+		type wheel struct {
+			Left, Right int32
+			Speed       float64
+		}
+		add := func(fields string) {
+			rig.Run("sqlbus", "types", "add", "--package", "lab", rig.File("Wheel.msg", fields))
+		}
+		add("std_msgs/Header header\nfloat64[] speed\n")
+		writers := []func(...[]byte){s.writer("rt/wheel", "lab::msg::dds_::Wheel_"), s.writer("rt/wheel", "lab::msg::dds_::Wheel_")}
+		sent := 0
+		rig.Eventually("the wrong type to count", func() bool {
+			writers[sent%2](encoded(rig, wheel{1700000000, 0, 1.5}))
+			sent++
+			return rig.Query("SELECT count(DISTINCT _writer) FROM sqlbus_undecoded WHERE topic = '/wheel'") == "2"
+		})
+		up.Await("do not fit their type")
+		add("int32 left\nint32 right\nfloat64 speed\n")
+		awaitAnswer(rig, "SELECT count(*), max(speed), min(_time) > '2026-01-01' FROM wheel", fmt.Sprint(sent, ",1.5,1"))
+		rig.Expect("SELECT count(*) FROM sqlbus_gaps WHERE topic = '/wheel'", "0")
+	})
+
+	run("a simulation that starts again", func(_ *testing.T, rig *rigtest.Rig) {
+		s.writer("rt/sim", "sensor_msgs::msg::dds_::Temperature_")(reading(0, 1), reading(9000, 2), reading(1, 3))
+		awaitAnswer(rig, "SELECT count(*) FROM sim", "3")
+		if newest := rig.Run("sqlbus", "query", "--latest", "/sim", "--format", "jsonl"); !strings.Contains(newest, `"temperature":3`) {
+			rig.T.Errorf("the latest sample is %s", newest)
+		}
 	})
 
 	run("a field that a later version added", func(_ *testing.T, rig *rigtest.Rig) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,12 +16,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sqlbusrt/sqlbusrt"
+	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/bus"
 	"github.com/sqlbusrt/sqlbusrt/services/cli"
 	"github.com/sqlbusrt/sqlbusrt/services/render"
 )
 
-const timeLayout = "2006-01-02 15:04:05.000000"
+const (
+	timeLayout  = "2006-01-02 15:04:05.000000"
+	silenceHint = 3 * time.Second
+)
 
 func subCommand(flags *cli.Flags) *cobra.Command {
 	c := &cobra.Command{
@@ -88,6 +93,7 @@ func (w *watcher) watchSamples(ctx context.Context, flags *cli.Flags, topic stri
 	if err != nil {
 		return err
 	}
+	defer time.AfterFunc(silenceHint, func() { w.explainSilence(config, topic) }).Stop()
 	var sample bus.Received
 	for err == nil {
 		// The sample is copied so that a slow terminal does not keep the bus locked.
@@ -104,6 +110,14 @@ func (w *watcher) watchSamples(ctx context.Context, flags *cli.Flags, topic stri
 		fmt.Fprintf(os.Stderr, "%d samples were lost\n", lost)
 	}
 	return err
+}
+
+func (w *watcher) explainSilence(config *configs.Config, topic string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if place := cmp.Or(config.Bus.Interface, "loopback (no --interface is named)"); w.out == nil {
+		fmt.Fprintf(os.Stderr, "nothing yet on %q, in domain %d on %s; `sqlbus topics` may say why\n", topic, config.Bus.Domain, place)
+	}
 }
 
 // output prints the cells that fill sets, unless it reports false.

@@ -23,6 +23,9 @@ func (s *survey) advice(config *configs.Config) (lines []string) {
 			written[looseName(topic)] = topic
 		}
 	}
+	if len(written) == 0 && len(s.topics) > 0 && config.Bus.Interface == "" {
+		lines = append(lines, "no writer was found on loopback; those on a network need --interface")
+	}
 	for _, topic := range slices.Sorted(maps.Keys(s.topics)) {
 		row := s.topics[topic]
 		notes := row.mismatches()
@@ -33,7 +36,7 @@ func (s *survey) advice(config *configs.Config) (lines []string) {
 			notes = append(notes, "not recorded, by [record] include or exclude")
 		}
 		if row.raw != "" {
-			notes = append(notes, fmt.Sprintf("the samples in %s wait for their type: `sqlbus types add FILE` decodes them", row.raw))
+			notes = append(notes, fmt.Sprintf("the samples in %s wait for a type that fits them: `sqlbus types add FILE` gives one", row.raw))
 		}
 		for _, note := range notes {
 			lines = append(lines, topic+": "+note)
@@ -49,6 +52,9 @@ func (t *topicRow) mismatches() []string {
 	lines := map[string]bool{}
 	for _, w := range t.writers {
 		for _, r := range t.readers {
+			if bus.Follows(r.Endpoint) {
+				continue
+			}
 			pair := fmt.Sprintf("a writer at %v and a reader at %v", w.Addr.Addr(), r.Addr.Addr())
 			obstacles := rtps.Obstacles(w.Endpoint, r.Endpoint)
 			for _, o := range obstacles {
