@@ -70,7 +70,7 @@ func sniff(head []byte, final bool, t *table) (dialect, error) {
 	if layout.err != nil {
 		return nil, layout.err
 	}
-	if layout.headerLine > t.options.Skip+2 {
+	if layout.headerLine > t.options.Skip+1 {
 		slog.Info("the lines above the header are not published", "file", t.source, "header", layout.headerLine)
 	}
 	if layout.unitsLine > 0 {
