@@ -13,6 +13,9 @@ const (
 	unresponsive = 250 * time.Millisecond
 
 	maxNackFrags = 8
+
+	// By default a Fast DDS writer that keeps all waits at 400 unacknowledged samples, and asks every 3 s.
+	volunteerEvery = 128
 )
 
 // position is a fragment of a sample, or the whole sample when the fragment is 0.
@@ -54,6 +57,13 @@ func (in *Inbound) onHeartbeat(h *wire.Heartbeat) {
 
 func (in *Inbound) onTimer() {
 	if !in.caughtUp() {
+		in.acknowledge()
+	}
+}
+
+// volunteer acknowledges without having been asked.
+func (in *Inbound) volunteer() {
+	if in.Foreign && in.next-in.acked >= volunteerEvery && in.Reliable && in.heard && !in.withheld {
 		in.acknowledge()
 	}
 }

@@ -31,8 +31,10 @@ func Obstacles(w, r *wire.Endpoint) (list []Obstacle) {
 			list = append(list, Obstacle{policy, offered, asked})
 		}
 	}
-	check(sharePartition(w.Partitions, r.Partitions), "partition", partitions(w.Partitions), partitions(r.Partitions))
-	if w.Traits.Has(wire.Native) && r.Traits.Has(wire.AnyType) {
+	ours := w.Traits.Has(wire.Native) && r.Traits.Has(wire.AnyType)
+	everywhere := ours && slices.Contains(r.Partitions, "*") // which for DDS would not cover another pattern
+	check(everywhere || sharePartition(w.Partitions, r.Partitions), "partition", partitions(w.Partitions), partitions(r.Partitions))
+	if ours {
 		return list
 	}
 	either := func(is bool, yes, no string) string {
@@ -96,8 +98,8 @@ func encodings(ids []uint16) (text string) {
 	return text
 }
 
-// sameMatches reports whether a new announcement of an endpoint leaves its matches as they are. Of the
-// policies that we match on, only the partitions may change.
+// sameMatches reports whether a new announcement of an endpoint leaves its matches as they are. A changed
+// deadline or latency budget is not held against a match, since ending that would lose samples.
 func sameMatches(before, after *wire.Endpoint) bool {
 	return slices.Equal(before.Partitions, after.Partitions)
 }

@@ -26,7 +26,7 @@ func TestObstaclesNameThePolicyAndBothSides(t *testing.T) {
 		{wire.Endpoint{}, wire.Endpoint{Policies: policies{Liveliness: wire.ManualByTopic}}, "[{liveliness automatic manual by topic}]"},
 		{wire.Endpoint{Policies: policies{Exclusive: true}}, wire.Endpoint{}, "[{ownership exclusive shared}]"},
 		{wire.Endpoint{Representations: []uint16{wire.XCDR2, wire.XCDR1}}, wire.Endpoint{}, "[{representation XCDR2 XCDR1}]"},
-		{wire.Endpoint{Traits: wire.Native}, wire.Endpoint{Reliable: true, Traits: wire.AnyType}, "[]"},
+		{wire.Endpoint{Traits: wire.Native, Partitions: []string{"a*"}}, wire.Endpoint{Reliable: true, Traits: wire.AnyType, Partitions: []string{"*"}}, "[]"},
 	} {
 		if got := fmt.Sprint(Obstacles(&c.writer, &c.reader)); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)

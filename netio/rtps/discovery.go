@@ -100,7 +100,7 @@ func (a *announcements) learn(endpoint *wire.Endpoint) {
 	}
 	if known := peer.endpoints[endpoint.GUID.Entity]; known != nil {
 		if sameMatches(known.Endpoint, endpoint) {
-			known.Strength, known.Lifespan = endpoint.Strength, endpoint.Lifespan
+			known.Strength, known.Lifespan, known.Deadline = endpoint.Strength, endpoint.Lifespan, endpoint.Deadline
 			return
 		}
 		p.removeRemote(known)

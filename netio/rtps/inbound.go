@@ -17,6 +17,8 @@ type Link struct {
 	// SkipHistory passes over what was written before the match, for a volatile reader of a durable writer
 	// that leaves this to its readers.
 	SkipHistory bool
+	// Foreign is set for a writer of another stack, which may not ask for acknowledgements before it has to wait for them.
+	Foreign bool
 }
 
 // Inbound is the reader's half of a Link: it puts samples in order and asks for the missing ones.
@@ -98,13 +100,14 @@ func (in *Inbound) onData(d *wire.Data, s *Sample) {
 	}
 	if d.Seq == in.next && d.SampleSize == 0 && len(in.held) == 0 && in.sink.Deliver(s) {
 		in.next++
+		in.volunteer()
 		return
 	}
 	if d.Seq >= in.next {
 		in.hold(d, s)
 	}
 	in.drain(in.lossCause())
-	if in.Reliable && len(in.held) > 0 {
+	if in.volunteer(); in.Reliable && len(in.held) > 0 {
 		in.engine.arm(&in.timer, in.delay)
 	}
 }

@@ -63,6 +63,7 @@ func (p *Participant) AddReader(endpoint *wire.Endpoint, o Options, connect func
 			Writer: writer.GUID, Reader: endpoint.GUID.Entity, Addr: writer.Addr,
 			Reliable:    endpoint.Reliable && writer.Reliable,
 			SkipHistory: writer.Latched() && !endpoint.Latched() && !writer.Traits.Has(wire.Native),
+			Foreign:     !writer.Traits.Has(wire.Native),
 		})
 	})
 }

@@ -65,7 +65,7 @@ func (r *receiver) match(m *link.Match) {
 	if r.unmatch(id, false); m.Ended {
 		return
 	}
-	l := rtps.Link{Writer: m.Writer, Reader: m.Reader, Addr: netip.AddrPortFrom(netip.AddrFrom4(m.IP), m.Port), Reliable: m.Reliable}
+	l := rtps.Link{Writer: m.Writer, Reader: m.Reader, Addr: netip.AddrPortFrom(netip.AddrFrom4(m.IP), m.Port), Reliable: m.Reliable, Foreign: !m.Native}
 	if m.Stream == 0 {
 		r.links[id] = r.engine.Connect(l, rtps.Discard{})
 		return
