@@ -113,3 +113,15 @@ func TestReaderThatForgotTheWriterGetsNoSampleTwice(t *testing.T) {
 		t.Errorf("delivered %v", l.delivered)
 	}
 }
+
+func TestAPeerThatMissedOurAnswerIsGreetedAgain(t *testing.T) {
+	n := newNetwork(t, 1)
+	n.join()
+	n.run(time.Minute)
+	listensFrom := n.now + 5*time.Millisecond
+	n.cut = func(_, to netip.AddrPort) bool { return to == nodeAddr(1) && n.now < listensFrom }
+	late := n.join()
+	if !n.runUntil(20*time.Millisecond, func() bool { return len(late.Peers()) == 2 }) {
+		t.Error("it has to wait for the next periodic announcement")
+	}
+}

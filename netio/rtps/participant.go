@@ -45,18 +45,6 @@ type Config struct {
 	WallClock func() int64 // for the source time of announcements
 }
 
-// Peer is a participant that was discovered.
-type Peer struct {
-	*wire.Participant
-	to        destination
-	data      netip.AddrPort
-	source    netip.Addr
-	heardAt   Time
-	discovery []*Inbound
-	messages  *Inbound
-	endpoints map[wire.EntityID]*Remote
-}
-
 // Participant finds other participants and keeps their leases. It is its own peer too, so that its readers
 // hear its writers by the same path as anyone else's.
 type Participant struct {
@@ -203,57 +191,3 @@ func (p *Participant) announceNext(count int) {
 	}
 	p.untold = slices.Delete(p.untold, 0, count)
 }
-
-func (p *Participant) onAnnouncement(source netip.Addr, d *wire.Data) {
-	sender := p.message.Source
-	peer := p.peers[sender]
-	switch {
-	case sender == p.Prefix():
-	case d.Gone && peer != nil:
-		p.removePeer(peer)
-	case !d.Gone && peer == nil && d.SampleSize == 0 && len(p.peers) < maxPeers:
-		announced, err := wire.ParseParticipant(d.Payload)
-		if err == nil && announced.Prefix == sender &&
-			(announced.Domain == p.config.Domain || announced.Domain == wire.UnknownDomain) {
-			p.addPeer(announced, source)
-		}
-	}
-}
-
-// choose picks the address to use from those that a peer announced from source.
-func (p *Participant) choose(locators []netip.AddrPort, source netip.Addr) (best netip.AddrPort) {
-	for _, locator := range locators {
-		addr := locator.Addr()
-		// Another host's loopback address would be our own.
-		usable := p.config.Allowed(addr) && (!addr.IsLoopback() || source.IsLoopback())
-		if usable && (!best.IsValid() || addr == source && best.Addr() != source) {
-			best = locator
-		}
-	}
-	return best
-}
-
-func (p *Participant) addPeer(announced *wire.Participant, source netip.Addr) {
-	peer := &Peer{
-		Participant: announced, source: source, heardAt: p.now,
-		to:        destination{announced.Prefix, p.choose(announced.Metatraffic, source)},
-		data:      p.choose(announced.Unicast, source),
-		endpoints: map[wire.EntityID]*Remote{},
-	}
-	if !peer.to.addr.IsValid() {
-		return
-	}
-	p.peers[peer.Prefix] = peer
-	p.announceTo(&peer.to)
-	p.connectDiscovery(peer)
-	p.connectLiveliness(peer)
-}
-
-func (p *Participant) removePeer(peer *Peer) {
-	delete(p.peers, peer.Prefix)
-	p.disconnectDiscovery(peer)
-	p.disconnectLiveliness(peer)
-}
-
-// Peers returns the participants that are known now, this one included.
-func (p *Participant) Peers() map[wire.Prefix]*Peer { return p.peers }
