@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -63,7 +64,7 @@ func TestSampleArrivesWithItsOrigin(t *testing.T) {
 }
 
 func TestBurstsFromManyGoroutinesArriveWhole(t *testing.T) {
-	for name, options := range map[string][]sqlbusrt.ConnectOption{"sleeping": nil, "polling": {sqlbusrt.Polling()}} {
+	for name, options := range map[string][]sqlbusrt.ConnectOption{"sleeping": nil, "blocking": {sqlbusrt.Blocking()}, "polling": {sqlbusrt.Polling()}} {
 		t.Run(name, func(t *testing.T) {
 			const writers, each = 4, 100000
 			w, r := pair[Reading](t, options...)
@@ -210,5 +211,21 @@ func TestSecondReadHeedsItsOwnContext(t *testing.T) {
 	}
 	if err := errors.Join(w.Write(Reading{}), <-first); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestABlockingReaderLetsTheRestOfOneProcessorRun(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	w, r := pair[Reading](t, sqlbusrt.Blocking())
+	ctx, cancel := context.WithCancel(patiently(t))
+	defer cancel()
+	var s sqlbusrt.Sample[Reading]
+	time.AfterFunc(20*time.Millisecond, func() { _ = w.Write(Reading{Probe: 7}) })
+	if err := r.Read(ctx, &s); err != nil || s.Value.Probe != 7 {
+		t.Fatalf("got %+v, %v", s, err)
+	}
+	time.AfterFunc(time.Millisecond, cancel)
+	if err := r.Read(ctx, &s); !errors.Is(err, context.Canceled) {
+		t.Errorf("the end of the context gave %v", err)
 	}
 }

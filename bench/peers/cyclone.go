@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/bench/perf"
 	"github.com/sqlbusrt/sqlbusrt/bench/result"
 	"github.com/sqlbusrt/sqlbusrt/bench/worker"
 )
@@ -64,7 +65,7 @@ func CyclonePing(ctx context.Context, s *worker.Session) error {
 		Name: s.Name, Period: s.Period,
 		Note: "ddsperf times from the actual send and prints no histogram, so p50 and p99 are the medians of each second's",
 	}
-	if s.Poll {
+	if s.Wait == perf.Poll {
 		m.Note += "; it cannot poll"
 	}
 	// Back to back, its first ping is lost, and it waits a second for the answer.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sqlbusrt/sqlbusrt/bench/perf"
 	"github.com/sqlbusrt/sqlbusrt/bench/role"
 	"github.com/sqlbusrt/sqlbusrt/bench/worker"
 	"github.com/sqlbusrt/sqlbusrt/rt"
@@ -37,7 +38,7 @@ func newBareSocket(s *worker.Session) (*bareSocket, error) {
 		return nil, err
 	}
 	b, timeout := &bareSocket{fd: fd, buffer: make([]byte, s.Size)}, unix.NsecToTimeval(int64(lookUpAfter))
-	if s.Poll {
+	if s.Wait == perf.Poll {
 		b.flags = unix.MSG_DONTWAIT
 	}
 	if err := errors.Join(unix.Bind(fd, address(s.Self, 0)), unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout)); err != nil {

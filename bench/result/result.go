@@ -57,7 +57,7 @@ type Setup struct {
 	LoadCommands []string      `json:"load_commands,omitempty"`
 	Link         string        `json:"link,omitempty"` // veth, loopback or an interface's name
 	Size         int           `json:"size,omitempty"` // of a sample, in bytes
-	Wait         string        `json:"wait,omitempty"` // poll or sleep
+	Wait         string        `json:"wait,omitempty"` // poll, sleep or park
 	Port         string        `json:"port,omitempty"` // ingest's, and its stamps
 	Filesystem   string        `json:"filesystem,omitempty"`
 	Traced       bool          `json:"traced,omitempty"` // kernel tracing was on, and took its share of the time

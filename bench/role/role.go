@@ -33,9 +33,7 @@ func connect(ctx context.Context, s *worker.Session, options ...sqlbusrt.Connect
 			return nil, err
 		}
 	}
-	if s.Poll {
-		options = append(options, sqlbusrt.Polling())
-	}
+	options = append(options, perf.Waits[s.Wait]...)
 	return sqlbusrt.Connect(ctx, append(options, sqlbusrt.Dir(s.Dir))...)
 }
 

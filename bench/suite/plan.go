@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/bench/perf"
 	"github.com/sqlbusrt/sqlbusrt/bench/rig"
 )
 
@@ -33,7 +34,7 @@ type Options struct {
 	Rate       float64
 	BackToBack bool
 	Size       int
-	Poll       bool
+	Wait       string // one of perf.Waits
 	MayIdle    bool
 	// Priority replaces that of the measuring ends, unless it is nil.
 	Priority *int
@@ -113,7 +114,10 @@ func (h *heat) settle(o *Options, r *rig.Rig) error {
 	if h.length = total / time.Duration(h.rounds); h.length < h.period {
 		return fmt.Errorf("--duration %v is shorter than the time between two samples, %v", o.Duration, h.period)
 	}
-	if h.polls = h.polls && o.Poll; h.polls {
+	if h.choosesWait {
+		h.wait = o.Wait
+	}
+	if h.wait == perf.Poll {
 		h.priority = pollingPriority
 	}
 	if o.Priority != nil {
@@ -123,7 +127,7 @@ func (h *heat) settle(o *Options, r *rig.Rig) error {
 	case h.contestants[0].recorder:
 		_, err := rig.FindSQLBus()
 		return err
-	case !h.polls:
+	case h.wait != perf.Poll:
 	case r.Other == nil && r.Far.CPU == r.Near.CPU:
 		return errors.New("--wait poll needs a CPU for each end, and there is only one")
 	case h.priority > 0 && h.length > longestStarvation && (cpus == 1 || cpus == 2 && r.Other == nil):

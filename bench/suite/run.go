@@ -50,10 +50,7 @@ func NewRunner(o Options, r *rig.Rig, run *result.Run) (*Runner, error) {
 	}
 	runner := &Runner{options: o, rig: r, heats: heats, run: run, token: rand.Text()}
 	run.Notes, run.Grants = append(run.Notes, notes...), map[string]rt.Grant{}
-	run.Setup = result.Setup{Duration: o.Duration, Load: o.Load, LoadCommands: load.Commands(o.Load), Link: r.Link, Size: o.Size, Wait: "sleep"}
-	if o.Poll {
-		run.Setup.Wait = "poll"
-	}
+	run.Setup = result.Setup{Duration: o.Duration, Load: o.Load, LoadCommands: load.Commands(o.Load), Link: r.Link, Size: o.Size, Wait: o.Wait}
 	for _, h := range heats {
 		run.Setup.Rounds = max(run.Setup.Rounds, h.rounds)
 		for _, c := range h.contestants {

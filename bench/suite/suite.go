@@ -59,8 +59,9 @@ type race struct {
 	rate     float64 // samples a second; 0 for as many as go
 	priority int
 	// A race whose next sample waits for the last one's answer can also run back to back.
-	answered bool
-	polls    bool
+	answered    bool
+	choosesWait bool
+	wait        string
 	// fixedRate keeps --rate from a race whose steps take long.
 	fixedRate bool
 	round     time.Duration // the least length of one, if not shortestRound
@@ -102,7 +103,7 @@ var All = append([]Suite{
 		name: "ingest", rate: 1000, priority: sensorPriority, contestants: collected("sensor", "ingest-collector"),
 	}}},
 	{"roundtrip", "to an echo and back", []race{{
-		name: "roundtrip", rate: 1000, priority: sensorPriority, answered: true, polls: true, contestants: []contestant{
+		name: "roundtrip", rate: 1000, priority: sensorPriority, answered: true, choosesWait: true, contestants: []contestant{
 			{ends: pair("ping", "echo")},
 			{peer: "cyclone", program: "ddsperf", slowest: peers.LongestPingPeriod, ends: pair("cyclone-ping", "cyclone-echo")},
 			{peer: "sockets", largest: peers.LargestDatagram, ends: pair("socket-ping", "socket-echo")},

@@ -116,7 +116,7 @@ func (t *turn) prepare(ctx context.Context) error {
 func (t *turn) tasks(e end, port int) (tasks []worker.Task) {
 	task := worker.Task{
 		Name: t.name, Priority: t.priority, MayIdle: t.options.MayIdle, Duration: t.length, Period: t.period,
-		Size: t.options.Size, Poll: t.polls, Load: t.options.Load, Port: port, Pool: t.pool, Costs: t.costs, Token: t.token,
+		Size: t.options.Size, Wait: t.wait, Load: t.options.Load, Port: port, Pool: t.pool, Costs: t.costs, Token: t.token,
 	}
 	if t.recorder != nil {
 		task.Recorder, task.Key = t.recorder.Dir, t.recorder.Key

@@ -27,7 +27,7 @@ type Task struct {
 	// Period is the time between samples, or 0 for back to back.
 	Period time.Duration
 	Size   int
-	Poll   bool
+	Wait   string // one of perf.Waits, or empty
 	Load   string
 	// Pool, unless 0, has a client go straight to the database, with so many connections.
 	Pool int

@@ -36,7 +36,7 @@ var ErrClosed = errors.New("closed")
 
 // Options are how a participant differs from the usual one.
 type Options struct {
-	Poll     bool // wait by spinning, not by sleeping
+	Wait     WaitMode
 	Lease    time.Duration
 	UserData []byte
 	Prefix   wire.Prefix
@@ -52,7 +52,7 @@ type Bus struct {
 	Key     *seal.Key // nil without a site key
 
 	port  port.Port
-	poll  bool
+	mode  WaitMode
 	epoch time.Time
 
 	receiving sync.Mutex // guards the port's buffers; whoever holds mu may only try for it
@@ -94,7 +94,7 @@ func Join(ctx context.Context, c *configs.Config, o Options) (*Bus, error) {
 // Open starts a participant on a port, which it then owns.
 func Open(p port.Port, network *Network, key *seal.Key, o Options) *Bus {
 	b := &Bus{
-		Network: network, Key: key, port: p, poll: o.Poll, epoch: time.Now(),
+		Network: network, Key: key, port: p, mode: o.Wait, epoch: time.Now(),
 		writers: map[*Writer]struct{}{}, flushed: map[*Writer]wire.Seq{}, timerAt: rtps.Never,
 	}
 	b.keeper.wake, b.burstStarted = make(chan struct{}, 1), make(chan struct{}, 1)

@@ -3,10 +3,12 @@ package bus
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/sqlbusrt/sqlbusrt/netio/port"
 	"github.com/sqlbusrt/sqlbusrt/netio/rtps"
 	"github.com/sqlbusrt/sqlbusrt/rt"
 )
@@ -19,7 +21,24 @@ const (
 	keeperNap = 5 * time.Millisecond
 	// A spinning waiter lets its process's other goroutines and threads run this often.
 	yieldEvery = time.Millisecond
+	// A blocking waiter parks this often, since only an idle scheduler looks at the process's other descriptors.
+	parkEvery = 8 * time.Millisecond
 )
+
+// WaitMode is how a caller waits for the port.
+type WaitMode uint8
+
+// The modes.
+const (
+	Park  WaitMode = iota // in Go's scheduler
+	Block                 // in the kernel, for as long as datagrams keep coming
+	Poll
+)
+
+// blocker is a port that can wait in the kernel.
+type blocker interface {
+	ReceiveSoon() ([]port.Datagram, error)
+}
 
 // ErrTimeout is returned when a wait reaches its limit.
 var ErrTimeout = errors.New("timed out")
@@ -95,7 +114,7 @@ func (w *Waiter) wait(ctx context.Context, limit time.Duration) error {
 			b.leader = w
 			b.turns++
 		case b.leader == w:
-			b.lead(w, b.poll)
+			b.lead(w, b.mode)
 		default:
 			if b.leader == &b.keeper {
 				b.rouse(&b.keeper)
@@ -189,24 +208,44 @@ func (b *Bus) park(w *Waiter) {
 }
 
 // lead unlocks the bus until it has handled a batch or is roused.
-func (b *Bus) lead(w *Waiter, poll bool) {
+func (b *Bus) lead(w *Waiter, mode WaitMode) {
 	b.mu.Unlock()
-	for {
-		if poll {
+	for block := mode == Block && b.mayBlock(w); ; block = false {
+		if mode == Poll {
 			b.yieldNowAndThen()
 		}
 		b.receiving.Lock()
-		if batch, err := b.port.Receive(); len(batch) > 0 || err != nil || w.roused.Load() {
+		if batch, err := b.receive(block); len(batch) > 0 || err != nil || w.roused.Load() {
 			b.mu.Lock()
 			b.handle(batch, w)
 			b.receiving.Unlock()
 			return
 		}
 		b.receiving.Unlock()
-		if !poll {
+		if mode != Poll {
 			b.port.Wait()
 		}
+		if mode == Block {
+			b.yieldedAt = b.now()
+		}
 	}
+}
+
+// mayBlock first lets the goroutines run that would have no processor meanwhile.
+func (b *Bus) mayBlock(w *Waiter) bool {
+	if runtime.GOMAXPROCS(0) == 1 {
+		runtime.Gosched()
+	}
+	return !w.roused.Load() && b.now()-b.yieldedAt < parkEvery
+}
+
+func (b *Bus) receive(block bool) ([]port.Datagram, error) {
+	if block {
+		if p, can := b.port.(blocker); can {
+			return p.ReceiveSoon()
+		}
+	}
+	return b.port.Receive()
 }
 
 func (b *Bus) yieldNowAndThen() {
@@ -237,7 +276,7 @@ func (b *Bus) keepUp() {
 		default:
 			for b.leader = &b.keeper; len(b.waiters) == 0 && !b.closed; {
 				b.keeper.roused.Store(false)
-				b.lead(&b.keeper, false)
+				b.lead(&b.keeper, Park)
 			}
 			b.passLead()
 		}

@@ -73,7 +73,16 @@ func (in *inbox) reset(justWoken bool) {
 
 // read takes the socket's waiting messages until the inbox holds limit of them.
 func (in *inbox) read(fd, limit int) error {
-	n, errno := in.fill(fd, in.headers[in.filled:limit])
+	return in.took(in.fill(fd, in.headers[in.filled:limit], unix.MSG_DONTWAIT))
+}
+
+// await is read for a socket that blocks, and that is unlikely to have more than one message when it has any.
+func (in *inbox) await(fd int) error {
+	in.quiet = true
+	return in.took(in.fill(fd, in.headers[in.filled:], 0))
+}
+
+func (in *inbox) took(n int, errno unix.Errno) error {
 	switch errno {
 	case 0:
 		in.filled += n
@@ -85,13 +94,13 @@ func (in *inbox) read(fd, limit int) error {
 }
 
 // fill hands over the first message after a quiet spell alone, as looking for a second would delay it.
-func (in *inbox) fill(fd int, free []mmsghdr) (int, unix.Errno) {
+func (in *inbox) fill(fd int, free []mmsghdr, flags uintptr) (int, unix.Errno) {
 	if in.quiet {
-		length, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&free[0])), 0)
+		length, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&free[0])), flags)
 		free[0].length = uint32(length)
 		return 1, errno
 	}
-	n, _, errno := unix.RawSyscall6(unix.SYS_RECVMMSG, uintptr(fd), uintptr(unsafe.Pointer(&free[0])), uintptr(len(free)), 0, 0, 0)
+	n, _, errno := unix.RawSyscall6(unix.SYS_RECVMMSG, uintptr(fd), uintptr(unsafe.Pointer(&free[0])), uintptr(len(free)), flags, 0, 0)
 	return int(n), errno
 }
 

@@ -83,13 +83,13 @@ func (out *outbox) transmit(batch []Datagram) (int, unix.Errno) {
 		d, to := &batch[0], &out.slots[0].to
 		to.set(d)
 		_, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(out.fd),
-			uintptr(unsafe.Pointer(unsafe.SliceData(d.Data))), uintptr(len(d.Data)), 0,
+			uintptr(unsafe.Pointer(unsafe.SliceData(d.Data))), uintptr(len(d.Data)), unix.MSG_DONTWAIT,
 			uintptr(unsafe.Pointer(to)), unix.SizeofSockaddrInet4)
 		return 1, errno
 	}
 	messages := out.pack(batch)
 	sent, _, errno := unix.RawSyscall6(unix.SYS_SENDMMSG, uintptr(out.fd),
-		uintptr(unsafe.Pointer(&out.headers)), uintptr(messages), 0, 0, 0)
+		uintptr(unsafe.Pointer(&out.headers)), uintptr(messages), unix.MSG_DONTWAIT, 0, 0)
 	if errno != 0 {
 		return out.slots[0].count, errno
 	}

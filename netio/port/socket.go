@@ -17,7 +17,7 @@ import (
 // socketBuffer is asked for in each direction. It rides out some 60 ms of a full gigabit link.
 const socketBuffer = 8 << 20
 
-// sockets is what the UDP and raw ports share. Its descriptors are non-blocking and unknown to Go's poller,
+// sockets is what the UDP and raw ports share. Its descriptors are unknown to Go's poller,
 // so using one costs a system call and nothing else.
 type sockets struct {
 	addr          netip.AddrPort
@@ -48,7 +48,7 @@ var ownGroupsOnly = option{unix.IPPROTO_IP, unix.IP_MULTICAST_ALL, 0}
 
 // open makes a socket that Close will close.
 func (s *sockets) open(kind int, options ...option) (int, error) {
-	fd, err := unix.Socket(unix.AF_INET, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, unix.IPPROTO_UDP)
+	fd, err := unix.Socket(unix.AF_INET, kind|unix.SOCK_CLOEXEC, unix.IPPROTO_UDP)
 	if err != nil {
 		return -1, os.NewSyscallError("socket", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -62,6 +63,10 @@ func (u *UDP) listen(o UDPOptions) error {
 	if u.addr, err = bind(fd, o.Addr); err != nil {
 		return err
 	}
+	// The kernel rounds this up to its tick, for which it needs no timer interrupt of its own.
+	if err := unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &unix.Timeval{Usec: 1000}); err != nil {
+		return os.NewSyscallError("setsockopt", err)
+	}
 	if !o.Group.IsValid() {
 		return u.start(fd, o.SendWait, fd)
 	}
@@ -98,7 +103,13 @@ func (u *UDP) join(sender int, o UDPOptions, options []option) (err error) {
 }
 
 // Receive implements Port.
-func (u *UDP) Receive() ([]Datagram, error) {
+func (u *UDP) Receive() ([]Datagram, error) { return u.receive(false) }
+
+// ReceiveSoon is Receive, except that it waits for up to two of the kernel's ticks. It keeps its thread and Go's
+// processor meanwhile, which is what makes it wake sooner than Wait does. Interrupt does not end it.
+func (u *UDP) ReceiveSoon() ([]Datagram, error) { return u.receive(true) }
+
+func (u *UDP) receive(block bool) ([]Datagram, error) {
 	u.receiving.Lock()
 	defer u.receiving.Unlock()
 	seen, err := u.beginReceive()
@@ -114,7 +125,12 @@ func (u *UDP) Receive() ([]Datagram, error) {
 			u.untilGroup = 0
 		}
 	}
-	if err := in.read(u.input, inboxSlots); err != nil {
+	if block && in.filled == 0 {
+		err = in.await(u.input)
+	} else {
+		err = in.read(u.input, inboxSlots)
+	}
+	if err != nil {
 		return nil, err
 	}
 	for i := range in.filled {

@@ -23,6 +23,8 @@ import (
 
 const (
 	maxCommit = 4 << 20
+	// Each topic in a commit costs a sync, which takes longer than writing this much. So a commit of many may be larger.
+	commitPerTopic = 32 << 10
 
 	minSegment = 64 << 10
 	maxSegment = 32 << 20
@@ -131,12 +133,13 @@ func (j *journal) topicOf(stream uint64) (t *topic, err error) {
 	return t, err
 }
 
-// room is how much may be added. With nothing left for insert to free, there is always some.
+// room is how much a commit may take, given its topics so far. With nothing left for insert to free, there is always some.
 func (j *journal) room() int {
+	most := int64(max(maxCommit, len(j.dirty)*commitPerTopic))
 	if j.backlog == 0 {
-		return int(max(min(j.maxSize-j.kept, maxCommit), minSegment))
+		return int(max(min(j.maxSize-j.kept, most), minSegment))
 	}
-	return int(min(j.maxSize-j.kept, maxCommit))
+	return int(min(j.maxSize-j.kept, most))
 }
 
 // commit makes a first part of the records durable, and returns its size. After an error the same records
@@ -171,6 +174,7 @@ func (j *journal) add(records []byte) (taken int, err error) {
 			}
 			if stream = r.Stream; len(t.touched) == 0 {
 				j.dirty = append(j.dirty, t)
+				room = j.room()
 			}
 		}
 		if err := t.add(&r); err != nil {

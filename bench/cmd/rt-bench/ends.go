@@ -20,6 +20,8 @@ const (
 	maxSize         = 31 << 20
 )
 
+const waitChoices = "poll (spends a CPU), sleep (in the kernel) or park (in Go's scheduler, as the API does by default)"
+
 // settings are the flags of one end of a test.
 type settings struct {
 	duration time.Duration
@@ -64,7 +66,7 @@ func (r role) command(flags *cli.Flags) *cobra.Command {
 		c.Flags().DurationVar(&s.duration, "duration", defaultDuration, "how long to measure")
 	}
 	c.Flags().IntVar(&s.size, "size", 64, "bytes in a sample, as ddsperf counts them; the sending end decides")
-	c.Flags().StringVar(&s.wait, "wait", "sleep", "how to wait: poll (spends a CPU) or sleep")
+	c.Flags().StringVar(&s.wait, "wait", perf.Sleep, "how to wait: "+waitChoices)
 	c.Flags().IntVar(&s.cpu, "cpu", -1, "pin the process to this CPU, and lock its memory")
 	c.Flags().IntVar(&s.priority, "priority", 0, "run under SCHED_FIFO at this priority")
 	if r.name == "pub" {
@@ -85,8 +87,8 @@ func checkSample(size int, wait string) error {
 	switch {
 	case size < perf.MinSize || size > maxSize:
 		return fmt.Errorf("--size %d: it must be from %d to %d", size, perf.MinSize, maxSize)
-	case wait != "poll" && wait != "sleep":
-		return fmt.Errorf("--wait %q: it must be poll or sleep", wait)
+	case wait != perf.Poll && wait != perf.Sleep && wait != perf.Park:
+		return fmt.Errorf("--wait %q: it must be poll, sleep or park", wait)
 	}
 	return nil
 }
@@ -120,10 +122,7 @@ func (r role) measure(ctx context.Context, flags *cli.Flags, s *settings) (perf.
 	if err := s.schedule(); err != nil {
 		return perf.Result{}, err
 	}
-	options := []sqlbusrt.ConnectOption{perf.UserData(r.name == "sub")}
-	if s.wait == "poll" {
-		options = append(options, sqlbusrt.Polling())
-	}
+	options := append([]sqlbusrt.ConnectOption{perf.UserData(r.name == "sub")}, perf.Waits[s.wait]...)
 	bus, err := flags.Connect(ctx, options...)
 	if err != nil {
 		return perf.Result{}, err

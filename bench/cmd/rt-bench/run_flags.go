@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sqlbusrt/sqlbusrt/bench/load"
+	"github.com/sqlbusrt/sqlbusrt/bench/perf"
 	"github.com/sqlbusrt/sqlbusrt/bench/remote"
 	"github.com/sqlbusrt/sqlbusrt/bench/rig"
 	"github.com/sqlbusrt/sqlbusrt/bench/suite"
@@ -28,7 +29,7 @@ type runFlags struct {
 	out, label, scratch string
 	notes               []string
 	other, sshConfig    string
-	wait, cpus          string
+	cpus                string
 	priority            int
 	dryRun              bool
 }
@@ -46,7 +47,7 @@ func (f *runFlags) register(c *cobra.Command) {
 	set.Float64Var(&f.Rate, "rate", 0, "samples a second (default 1000; query 100, pipeline 40)")
 	set.BoolVar(&f.BackToBack, "back-to-back", false, "roundtrip and query send whenever the last answer has come")
 	set.IntVar(&f.Size, "size", 64, "bytes in a sample")
-	set.StringVar(&f.wait, "wait", "sleep", "how roundtrip waits: poll (spends a CPU) or sleep")
+	set.StringVar(&f.Wait, "wait", perf.Sleep, "how roundtrip waits: "+waitChoices)
 	set.IntVar(&f.priority, "priority", 0, "the measuring ends' SCHED_FIFO priority, or 0 for none (default: each suite's own)")
 	set.BoolVar(&f.MayIdle, "let-idle", false, "let the CPUs into slow idle states, in the suites without a recorder")
 	set.StringVar(&f.cpus, "cpus", "", "the CPUs of wakeup, as a `list` such as 2-3 (default all)")
@@ -58,7 +59,7 @@ func (f *runFlags) register(c *cobra.Command) {
 // check completes the options.
 func (f *runFlags) check(c *cobra.Command, suites string) (err error) {
 	given := c.Flags().Changed
-	if f.Poll = f.wait == "poll"; given("priority") {
+	if given("priority") {
 		f.Priority = &f.priority
 	}
 	if f.Suites, err = suite.Select(suites); err != nil {
@@ -80,7 +81,7 @@ func (f *runFlags) check(c *cobra.Command, suites string) (err error) {
 	case given("domain"):
 		return errors.New("--domain does not apply: a run takes a free domain, so that no recorder of yours hears it")
 	}
-	return errors.Join(checkSample(f.Size, f.wait), f.chooseCPUs(), load.Check(f.Load))
+	return errors.Join(checkSample(f.Size, f.Wait), f.chooseCPUs(), load.Check(f.Load))
 }
 
 func (f *runFlags) chooseCPUs() (err error) {
