@@ -12,8 +12,9 @@ measure() {
 measure way wakeup,ingest,roundtrip,throughput,insert,query,pipeline
 measure polling roundtrip --back-to-back --wait poll
 measure sleeping roundtrip --back-to-back
+measure parked roundtrip --back-to-back --wait park
 measure idle roundtrip --back-to-back --let-idle
-measure loaded roundtrip --load all
+measure loaded roundtrip --load all --wait park
 measure 1KiB throughput --size 1024
 measure 64KiB throughput --size 65536
 measure queries shared,event,deadline,freshness,stream

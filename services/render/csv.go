@@ -3,8 +3,12 @@ package render
 import (
 	"bufio"
 	"bytes"
+	"slices"
 	"strings"
 )
+
+// Some spreadsheets split at semicolons and tabs too.
+var needsQuotes = [256]bool{',': true, ';': true, '"': true, '\t': true, '\r': true, '\n': true}
 
 // csvPrinter quotes cells itself, because encoding/csv cannot tell NULL from the empty string.
 type csvPrinter struct {
@@ -69,8 +73,7 @@ func (p *csvPrinter) appendCell(dst, cell []byte, class Class) []byte {
 	}
 	text = appendPrintable(text, cell, keep)
 	p.scratch = text
-	// Some spreadsheets split at semicolons and tabs, which would start a new cell inside this one.
-	if len(text) > 0 && !bytes.ContainsAny(text, ",;\"\t\r\n") {
+	if len(text) > 0 && !slices.ContainsFunc(text, func(b byte) bool { return needsQuotes[b] }) {
 		return append(dst, text...)
 	}
 	dst = append(dst, '"')

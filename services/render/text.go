@@ -22,7 +22,14 @@ func Printable(message string) string {
 // appendPrintable writes control characters other than those in keep, direction overrides and bytes that
 // are not UTF-8 as Go escapes.
 func appendPrintable(dst, text []byte, keep string) []byte {
-	for len(text) > 0 {
+	for {
+		plain := 0
+		for plain < len(text) && ' ' <= text[plain] && text[plain] <= '~' {
+			plain++
+		}
+		if dst, text = append(dst, text[:plain]...), text[plain:]; len(text) == 0 {
+			return dst
+		}
 		r, size := utf8.DecodeRune(text)
 		if drivesTerminal(r) && !strings.ContainsRune(keep, r) || r == utf8.RuneError && size == 1 {
 			quoted := strconv.QuoteToASCII(string(text[:size]))
@@ -32,7 +39,6 @@ func appendPrintable(dst, text []byte, keep string) []byte {
 		}
 		text = text[size:]
 	}
-	return dst
 }
 
 func drivesTerminal(r rune) bool {
