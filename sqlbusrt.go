@@ -62,7 +62,7 @@ func Node(name string) ConnectOption { return func(c *connection) { c.node = nam
 func Polling() ConnectOption { return func(c *connection) { c.options.Wait = bus.Poll } }
 
 // Blocking makes a goroutine that waits for the bus sleep in the kernel and not in Go's scheduler, which wakes it
-// sooner. The end of its context, and with GOMAXPROCS at 1 the wake-up of any other goroutine, can be 16 ms late.
+// sooner. The end of its context can be noticed 8 ms late, and with GOMAXPROCS at 1 other goroutines can wake 16 ms late.
 func Blocking() ConnectOption { return func(c *connection) { c.options.Wait = bus.Block } }
 
 // UserData sets the participant's DDS user data, of at most 1,000 bytes.
