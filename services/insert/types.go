@@ -65,13 +65,11 @@ func (x *typeIndex) nextChange() <-chan struct{} {
 // watch runs until ctx ends.
 func (x *typeIndex) watch(ctx context.Context) {
 	var learned int
-	var complaint string
 	for tick := time.Tick(watchTypesEvery); ctx.Err() == nil; <-tick {
 		changed, err := x.catalog.Refresh()
-		if err != nil && err.Error() != complaint {
+		if err != nil {
 			slog.Error("keeping the types as they were", "error", err)
 		}
-		complaint = fmt.Sprint(err)
 		if count, _ := x.folder.LearnedCount(); changed || count != learned {
 			learned = count
 			x.mu.Lock()

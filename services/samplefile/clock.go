@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	fieldtime "github.com/sqlbusrt/sqlbusrt/services/stamp"
 )
 
 // parseClock accepts 9:05, 09:05:30 and 09:05:30.25, then AM or PM, and then a zone.
@@ -80,12 +82,7 @@ func parseZone(text string) (offset time.Duration, ok bool) {
 // epochUnit guesses the unit in which a number is a time between 1973 and 2262. The ranges do not overlap.
 func epochUnit(plain string) time.Duration {
 	count, _ := strconv.ParseFloat(plain, 64)
-	for unit := time.Second; unit > 0; unit /= 1000 {
-		if nanoseconds := count * float64(unit); nanoseconds >= 1e17 && nanoseconds < 1<<63 {
-			return unit
-		}
-	}
-	return 0
+	return fieldtime.EpochUnit(count)
 }
 
 // parseEpoch avoids float64, which would blur a time by some hundred nanoseconds.

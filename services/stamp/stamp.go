@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sqlbusrt/sqlbusrt/configs"
 	"github.com/sqlbusrt/sqlbusrt/netio/cdr"
@@ -96,15 +97,24 @@ func fromPair(v []cdr.Value) int64 {
 	return seconds*1e9 + rest
 }
 
-// fromNumber takes the unit that puts the number between 1973 and 2262. At most one does.
-func fromNumber(v []cdr.Value) int64 {
-	const latest = 9.2e18
-	integer, fraction := math.Modf(v[0].Float)
-	for _, unit := range [...]int64{1e9, 1e6, 1e3, 1} {
-		if ns := (float64(whole(&v[0])) + integer) * float64(unit); ns >= earliestDate && ns < latest {
-			// A double holds today's time to no better than a quarter of a microsecond.
-			return (whole(&v[0])+int64(integer))*unit + int64(math.Round(fraction*float64(unit)/1e3))*1e3
+// EpochUnit returns the unit that puts a count since 1970 between 1973 and 2262, or 0. At most one does.
+func EpochUnit(count float64) time.Duration {
+	for unit := time.Second; unit > 0; unit /= 1000 {
+		if nanoseconds := count * float64(unit); nanoseconds >= earliestDate && nanoseconds < 1<<63 {
+			return unit
 		}
 	}
-	return -1
+	return 0
+}
+
+func fromNumber(v []cdr.Value) int64 {
+	const latest = 9.2e18 // leaves room for the fraction
+	integer, fraction := math.Modf(v[0].Float)
+	count := float64(whole(&v[0])) + integer
+	unit := int64(EpochUnit(count))
+	if unit == 0 || count*float64(unit) >= latest {
+		return -1
+	}
+	// A double holds today's time to no better than a quarter of a microsecond.
+	return (whole(&v[0])+int64(integer))*unit + int64(math.Round(fraction*float64(unit)/1e3))*1e3
 }

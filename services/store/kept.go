@@ -84,18 +84,20 @@ func primaryKey(s *Sample) string {
 	return fmt.Sprintf("(%s,'%x',%d)", sqlTime(time.Unix(0, s.TimeNs)), s.Writer, s.Seq)
 }
 
-// Move stores in t some of the samples that from.Next gave, and deletes them where they were kept. Each becomes a
-// row with the time that timeOf gives. One that t cannot take stays.
+// Move stores in t samples from from.Next, which must fit its type, and deletes them where they were kept. Each becomes a
+// row with the time that timeOf gives. One that is too large to send stays.
 func (b *Batch) Move(t *Table, from *Kept, samples []Sample, timeOf func(*Sample) int64) error {
 	if err := t.refit(); err != nil {
 		return err
 	}
-	var row []byte
-	samples = slices.DeleteFunc(slices.Clone(samples), func(s Sample) bool {
-		var err error
-		row, err = t.encoder.appendRow(row[:0], &s)
-		return err != nil || !b.canSend(t.target, row)
-	})
+	if b.store.noInfile.Load() { // or else any row can be sent, and none need be encoded to find out
+		var row []byte
+		samples = slices.DeleteFunc(slices.Clone(samples), func(s Sample) bool {
+			var err error
+			row, err = t.encoder.appendRow(row[:0], &s)
+			return err != nil || !b.canInsert(t.target, row)
+		})
+	}
 	if len(samples) == 0 {
 		return nil
 	}

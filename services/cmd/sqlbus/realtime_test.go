@@ -47,11 +47,7 @@ func TestBetweenNamespacesOnTheRawPortUnderFIFO(t *testing.T) {
 	for name, priority := range map[string]int{service.Ingest: 80, service.Journal: 70, service.Query: 60, service.Insert: 40} {
 		expectRealTime(recorder, name, priority)
 	}
-	t.Run("real data", func(t *testing.T) {
-		own := sensor.With()
-		own.T = t
-		recordMachine(t, own)
-	})
+	subtests(t, sensor)("real data", recordMachine)
 	for i, publisher := range []*rigtest.Rig{sensor, recorder, recorder.With("SQLBUS_INTERFACE=")} {
 		publisher.Pipe(numberedRows(20000), "sqlbus", "pub", "t")
 		publisher.Expect("SELECT count(*), sum(abs(_rx_ns - _time_ns) > 6e10) FROM t", fmt.Sprint(20000*(i+1), ",0"))
